@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+# Each test process gets one thread, so that the processes do not fight over the cores.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
+
+.PHONY: notebooks figures lab test lint refresh benchmark
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+notebooks: $(READY)
+	$(BIN)/pricerec reproduce
+
+figures: $(READY)
+	$(BIN)/pricerec reproduce --profile full
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(PYTEST) tests pricerec_core
+	PRICEREC_CACHE="$$(mktemp -d)"; export PRICEREC_CACHE; trap 'rm -rf "$$PRICEREC_CACHE"' EXIT; \
+	$(PYTEST) --dist loadscope --nbval --nbval-current-env notebooks
+
+# Rewrites the outputs stored in notebooks/, for committing.
+refresh: $(READY)
+	PRICEREC_PROGRESS=off $(BIN)/jupyter nbconvert --to notebook --execute --inplace \
+		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False \
+		$(or $(NOTEBOOKS),notebooks/*.ipynb)
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,10 @@
+# The libraries are listed once, in pyproject.toml; constraints.txt locks their versions.
+name: pricerec
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[dev]

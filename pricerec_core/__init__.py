@@ -1,0 +1,42 @@
+"""Price-aware recommendation: the models, metrics and experiments behind the notebooks."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# By default OpenMP threads spin for milliseconds at each barrier. Beside any other busy process that
+# makes training several times slower, while a short spin costs an idle machine next to nothing.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+
+# Names load on first use, so that the command line starts at once and serving never imports torch.
+_MODULES = {
+    "errors": "InputError",
+    "data.purchases": "Purchases Split",
+    "data.prices": "price_levels level_counts level_concentration cwtp cwtp_entropy",
+    "data.datasets": "load_dataset",
+    "data.reading": "read_purchases",
+    "data.simulate": "simulate_purchases",
+    "models.ranker": "Ranker",
+    "models.popularity": "ItemPop",
+    "models.factorization": "BPRMF FM PUP",
+    "models.neural": "PaDQ DeepFM GCMC NGCF",
+    "models.neighbours": "ItemKNN EASE",
+    "evaluation": "evaluate",
+    "experiments.runner": "Runner",
+    "experiments.tuning": "tune",
+    "experiments.verdicts": "Claim contrast judge",
+    "experiments.study": "Study",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Purchases and ratings: where they come from, and how they are filtered and split."""

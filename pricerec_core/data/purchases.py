@@ -1,0 +1,215 @@
+"""Who bought what, when and at what price, and its division into training, validation and test."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pricerec_core.data.cores import k_core_mask, suitable_k
+from pricerec_core.data.ids import digest, drop_unused, encode, scramble
+from pricerec_core.errors import InputError, require
+
+HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Purchases:
+    """The first purchase of each user-item pair, with the catalogue.
+
+    `rows` has the columns user, item, time and price, sorted by user and item. Its user and item
+    are positions in `users` and `catalogue`; `to_frame` gives the ids. `catalogue` is side
+    information, known in advance: each item's category and first price.
+    """
+
+    users: pd.Index
+    catalogue: pd.DataFrame
+    rows: pd.DataFrame
+    prices_are_levels: bool = False
+    never_negative: tuple["Purchases", ...] = field(default=())
+
+    @classmethod
+    def from_lines(cls, lines: pd.DataFrame) -> "Purchases":
+        """From clean order lines with the columns user, item, time, price and category."""
+        require(len(lines), "There are no purchases.")
+        (user, users), (item, items) = encode(lines["user"]), encode(lines["item"])
+        category, categories = encode(lines["category"])
+        time = lines["time"].to_numpy(dtype="datetime64[us]")
+        price = lines["price"].to_numpy(dtype=np.float64)
+        precedence = [time.view(np.int64), price, category]
+
+        debut = _earliest(item, precedence)
+        catalogue = pd.DataFrame(
+            {"category": pd.Categorical.from_codes(category[debut], categories), "price": price[debut]},
+            index=items,
+        )
+        _, pair = np.unique(user.astype(np.int64) * len(items) + item, return_inverse=True)
+        coded = pd.DataFrame({"user": user, "item": item, "time": time, "price": price}, copy=False)
+        rows = coded.take(_earliest(pair, precedence)).reset_index(drop=True)
+        return cls(users, _without_empty_categories(catalogue), rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Purchases({len(self.users):,} users, {len(self.items):,} items, {len(self):,} pairs)"
+
+    @property
+    def items(self) -> pd.Index:
+        return self.catalogue.index
+
+    @property
+    def item_categories(self) -> np.ndarray:
+        return self.catalogue["category"].cat.codes.to_numpy(dtype=np.int32)
+
+    def summary(self) -> pd.Series:
+        counts = {
+            "users": len(self.users),
+            "items": len(self.items),
+            "categories": self.catalogue["category"].nunique(),
+            "interactions": len(self),
+        }
+        return pd.Series(counts)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rows in the caller's own ids, with each item's category."""
+        items = self.catalogue.take(self.rows["item"])
+        return self.rows.assign(
+            user=self.users.take(self.rows["user"]), item=items.index, category=items["category"].array
+        )
+
+    def matrix(self, users: pd.Index | None = None) -> sparse.csr_array:
+        """Ones where a user bought an item: a row for each of `users`, by default this data's own."""
+        counts = np.bincount(self.rows["user"], minlength=len(self.users) + 1)
+        starts = np.r_[0, np.cumsum(counts)].astype(np.int32)
+        bought = sparse.csr_array(
+            (np.ones(len(self), np.float32), self.rows["item"].to_numpy(copy=True), starts),
+            shape=(len(self.users) + 1, len(self.items)),
+        )
+        # An unknown user is at position -1, which is the spare empty row.
+        return bought[:-1] if users is None else bought[self.users.get_indexer(users)]
+
+    @cached_property
+    def item_prices(self) -> pd.Series:
+        """Each item's median unit price in these rows, else its catalogue price."""
+        prices = self.catalogue["price"].to_numpy(copy=True)
+        medians = self.rows.groupby("item")["price"].median()
+        prices[medians.index] = medians
+        # 3.30 / 3 and 1.10 differ in their last bits, and must rank as one price.
+        return pd.Series(prices.round(8), index=self.items, name="price")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        extras = pd.Index([str(self.prices_are_levels), *(part.fingerprint for part in self.never_negative)])
+        return digest(self.users, self.catalogue.reset_index(), self.rows, extras)
+
+    def select(self, mask: np.ndarray) -> "Purchases":
+        """The chosen rows and their users, over the same catalogue."""
+        rows = self.rows[mask].reset_index(drop=True)
+        user, has_rows = drop_unused(rows["user"].to_numpy(), len(self.users))
+        return replace(self, users=self.users[has_rows], rows=rows.assign(user=user))
+
+    def k_core(self, k: int) -> "Purchases":
+        """The largest part in which every user and every item has k or more pairs."""
+        core = self.select(k_core_mask(self.rows["user"].to_numpy(), self.rows["item"].to_numpy(), k))
+        item, has_rows = drop_unused(core.rows["item"].to_numpy(), len(self.items))
+        catalogue = _without_empty_categories(self.catalogue[has_rows])
+        return replace(core, catalogue=catalogue, rows=core.rows.assign(item=item))
+
+    def suitable_core(self, keep: float = 0.8) -> int:
+        """The strictest usual k whose core keeps this share of the pairs."""
+        return suitable_k(self.rows["user"].to_numpy(), self.rows["item"].to_numpy(), keep)
+
+    def sample_users(self, count: int) -> "Purchases":
+        """A fixed pseudo-random sample of users, with all their rows."""
+        return self.select(np.isin(self.rows["user"], np.argsort(scramble(self.users))[:count]))
+
+    def shuffle_prices(self, seed: int = 0) -> "Purchases":
+        """The placebo: items swap prices at random within their category."""
+        categories = self.item_categories
+        donors = np.lexsort((np.random.default_rng(seed).random(len(categories)), categories))
+        prices = np.empty(len(categories))
+        prices[np.argsort(categories, kind="stable")] = self.item_prices.to_numpy()[donors]
+        rows = self.rows.assign(price=prices[self.rows["item"]])
+        return replace(self, catalogue=self.catalogue.assign(price=prices), rows=rows)
+
+    def split(self, by: str = "global") -> "Split":
+        """Divide 60/20/20 in time: with two cuts for everybody ("global") or in each history ("per-user")."""
+        if by not in ("global", "per-user"):
+            raise InputError(f"Split by 'global' or 'per-user', not {by!r}.")
+        part = self._global_parts() if by == "global" else self._per_user_parts()
+        return Split(*(self.select(part == number) for number in range(3)))
+
+    def _global_parts(self) -> np.ndarray:
+        time = self.rows["time"].to_numpy().view(np.int64)
+        moments, counts = np.unique(time, return_counts=True)
+        require(len(moments) >= 3, "A global split needs purchases at three or more different times.")
+        share_so_far = np.cumsum(counts) / len(time)
+        # Cuts fall between timestamps, as near their targets as leaves every part some rows.
+        first = np.abs(share_so_far[:-2] - (1 - 2 * HELD_OUT_SHARE)).argmin()
+        second = first + 1 + np.abs(share_so_far[first + 1 : -1] - (1 - HELD_OUT_SHARE)).argmin()
+        return (time > moments[first]).astype(np.int8) + (time > moments[second])
+
+    def _per_user_parts(self) -> np.ndarray:
+        user, item = self.rows["user"].to_numpy(), self.rows["item"].to_numpy()
+        counts = np.bincount(user)
+        held_out = np.rint(HELD_OUT_SHARE * counts)[user]
+        require(held_out.any(), "A per-user split needs a user with three or more different items.")
+        tie_break = pd.util.hash_array(scramble(self.users)[user] * np.uint64(3) + scramble(self.items)[item])
+        order = np.lexsort((tie_break, self.rows["time"].to_numpy(), user))
+        still_to_come = np.empty(len(user), dtype=np.int64)
+        still_to_come[order] = np.cumsum(counts)[user] - np.arange(len(user)) - 1
+        return (still_to_come < 2 * held_out).astype(np.int8) + (still_to_come < held_out)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Three parts over one catalogue. No pair is in two of them."""
+
+    train: Purchases
+    validation: Purchases
+    test: Purchases
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(pd.Index([part.fingerprint for part in (self.train, self.validation, self.test)]))
+
+    def summary(self) -> pd.Series:
+        tested = self.test.users.isin(self.train.users)
+        counts = {
+            "training pairs": len(self.train),
+            "validation pairs": len(self.validation),
+            "test pairs": len(self.test),
+            "users tested": tested.sum(),
+            "users with nothing to train on": (~tested).sum(),
+            "users with nothing to test": len(self.train.users) - tested.sum(),
+            "test pairs of items unseen in training": (~self.test.rows["item"].isin(self.train.rows["item"])).sum(),
+        }
+        return pd.Series(counts)
+
+    def shuffle_prices(self, seed: int = 0) -> "Split":
+        return replace(self, train=self.train.shuffle_prices(seed))
+
+    def leak_negatives(self) -> "Split":
+        """The PUP authors' protocol, a leak: a user's future purchases are never drawn as negatives."""
+        return replace(self, train=replace(self.train, never_negative=(self.validation, self.test)))
+
+
+def _earliest(group: np.ndarray, keys: list[np.ndarray]) -> np.ndarray:
+    """For each group, the position of its least row, comparing by the keys in turn."""
+    count = group.max() + 1
+    candidates = np.arange(len(group))
+    for key in keys:
+        if len(candidates) > count:
+            values, groups = key[candidates], group[candidates]
+            least = np.full(count, values.max())
+            np.minimum.at(least, groups, values)
+            candidates = candidates[values == least[groups]]
+    positions = np.empty(count, dtype=np.int64)
+    positions[group[candidates]] = candidates
+    return positions
+
+
+def _without_empty_categories(catalogue: pd.DataFrame) -> pd.DataFrame:
+    return catalogue.assign(category=catalogue["category"].cat.remove_unused_categories())
