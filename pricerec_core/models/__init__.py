@@ -1,0 +1,1 @@
+"""The models. Settings go to the constructor, and `fit` returns the model."""

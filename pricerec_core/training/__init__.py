@@ -1,0 +1,1 @@
+"""How models learn: negative sampling, the numba trainer and the torch trainer."""

@@ -1,0 +1,158 @@
+"""A numba value type of 64 floats that stays in vector registers.
+
+Numba's own loops reload their accumulators from memory, since it cannot prove that arrays do not
+overlap. LLVM lowers this type to whatever vectors the CPU has, so kernels that use it are portable.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 64
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+
+
+class Block(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Block")
+
+
+BLOCK = Block()
+
+
+@register_model(Block)
+class _BlockModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _repeat(builder: Any, scalar: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTEGERS(None))
+
+
+def _lanewise(emit: Callable[..., Any], arguments: tuple[Any, ...], result: Any = BLOCK) -> Any:
+    """The signature and code generator of an operation on blocks, to which numbers are broadcast."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        blocks = [
+            value if kind == BLOCK else _repeat(builder, context.cast(builder, value, kind, types.f4), _FLOATS)
+            for value, kind in zip(values, signature.args, strict=True)
+        ]
+        return emit(builder, *blocks)
+
+    return result(*arguments), generate
+
+
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, values)
+
+
+def _define(operators: tuple[Any, Any], instruction: str) -> None:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right, flags=["contract"])
+
+    apply = intrinsic(lambda _, left, right: _lanewise(emit, (left, right)))
+    for symbol in operators:
+        overload(symbol)(
+            lambda left, right: (lambda left, right: apply(left, right)) if BLOCK in (left, right) else None
+        )
+
+
+_define((operator.add, operator.iadd), "fadd")
+_define((operator.sub, operator.isub), "fsub")
+_define((operator.mul, operator.imul), "fmul")
+_define((operator.truediv, operator.itruediv), "fdiv")
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    table = context.make_array(kind)(context, builder, values[0])
+    position = [context.cast(builder, values[n], signature.args[n], types.intp) for n in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, kind, table, position)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+def _is_table(kind: Any) -> bool:
+    return (kind.dtype, kind.ndim, kind.layout) == (types.f4, 2, "C")
+
+
+@intrinsic
+def load(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """table[row, column : column + LANES], unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return (BLOCK(table, row, column), generate) if _is_table(table) else None
+
+
+@intrinsic
+def store(_: Any, table: Any, row: Any, column: Any, block: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[3], _address(context, builder, signature, values), align=4)
+
+    return (types.void(table, row, column, BLOCK), generate) if _is_table(table) else None
+
+
+@intrinsic
+def filled(_: Any, number: Any) -> Any:
+    return _lanewise(lambda builder, block: block, (number,))
+
+
+@intrinsic
+def sqrt(_: Any, block: Any) -> Any:
+    return _lanewise(lambda builder, block: _call(builder, "sqrt", block), (block,))
+
+
+@intrinsic
+def magnitude(_: Any, block: Any) -> Any:
+    return _lanewise(lambda builder, block: _call(builder, "fabs", block), (block,))
+
+
+@intrinsic
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where left < right, else `otherwise`. NaN is less than nothing."""
+
+    def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+
+    return _lanewise(emit, (left, right, then, otherwise))
+
+
+@intrinsic
+def total(_: Any, block: Any) -> Any:
+    """The sum of the lanes, added in a fixed order."""
+
+    def emit(builder: Any, block: Any) -> Any:
+        while (half := block.type.count // 2) >= 1:
+            lanes = ir.VectorType(ir.IntType(32), half)
+            low, high = (lanes(list(range(start, start + half))) for start in (0, half))
+            block = builder.fadd(*(builder.shuffle_vector(block, block, part) for part in (low, high)))
+        return builder.extract_element(block, ir.IntType(32)(0))
+
+    return _lanewise(emit, (block,), types.f4)
+
+
+@intrinsic
+def uniform(_: Any, counter: Any) -> Any:
+    """Random numbers in [0, 1): MurmurHash3's finaliser of the counters `counter` + 0, 1, ..."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = _repeat(builder, context.cast(builder, values[0], signature.args[0], types.u4), _INTEGERS)
+        bits = builder.add(start, _INTEGERS(list(range(LANES))))
+        for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+            bits = builder.xor(bits, builder.lshr(bits, _INTEGERS([shift] * LANES)))
+            bits = builder.mul(bits, _INTEGERS([factor] * LANES))
+        top_bits = builder.sitofp(builder.lshr(bits, _INTEGERS([8] * LANES)), _FLOATS)
+        return builder.fmul(top_bits, _FLOATS([2.0**-24] * LANES))
+
+    return BLOCK(counter), generate
