@@ -1,0 +1,1 @@
+"""Cached runs, tuning, statistics, and the study that ties them to a notebook."""

@@ -1,0 +1,59 @@
+"""What a grid of runs found: a tidy table, and the per-user metrics behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pricerec_core.errors import require
+from pricerec_core.experiments.verdicts import Contrast, contrast
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """Per-user metrics by label and seed. `a | b` joins two sets of results."""
+
+    runs: dict[str, dict[int, pd.DataFrame]]
+
+    def __or__(self, other: "Results") -> "Results":
+        return Results(self.runs | other.runs)
+
+    def __repr__(self) -> str:
+        return f"Results({', '.join(map(str, self.runs))})"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a run: its label, seed, mean metrics, settings, data and code hashes, versions and time."""
+        return pd.DataFrame(
+            {"label": label, "seed": seed, **per_user.mean(), **per_user.attrs}
+            for label, seeds in self.runs.items()
+            for seed, per_user in seeds.items()
+        )
+
+    def per_user(self, label: str, metric: str = "ndcg@50") -> pd.DataFrame:
+        """A row for each user who has this metric, a column for each seed."""
+        require(label in self.runs, f"There is no run labelled {label!r}. The labels are {list(self.runs)}.")
+        return pd.DataFrame({seed: table[metric] for seed, table in self.runs[label].items()}).dropna()
+
+    def means(self, *metrics: str) -> pd.DataFrame:
+        """A row a label: the mean over users and seeds."""
+        return self.table.groupby("label", sort=False)[list(metrics)].mean().rename_axis(None)
+
+    def intervals(self, metric: str = "ndcg@50", users: pd.Index | None = None) -> pd.DataFrame:
+        """A row a label: the mean and its 95% interval, over users and seeds."""
+        values = {label: self.per_user(label, metric) for label in self.runs}
+        chosen = {label: rows if users is None else rows[rows.index.isin(users)] for label, rows in values.items()}
+        return pd.DataFrame({label: contrast(label, rows).interval() for label, rows in chosen.items()}).T
+
+    def compare(self, left: str, right: str, metric: str = "ndcg@50", note: str = "") -> Contrast:
+        """`left` minus `right`, paired by user."""
+        name = ", ".join(filter(None, [f"{left} − {right}", metric, note]))
+        return contrast(name, self.per_user(left, metric), self.per_user(right, metric))
+
+    def beats(
+        self, winners: Sequence[str], losers: Sequence[str], metric: str = "ndcg@50", note: str = ""
+    ) -> list[Contrast]:
+        """The contrasts that are all above zero if each winner beats each loser. Errors are better when lower."""
+        pairs = [(winner, loser) for winner in winners for loser in losers if winner != loser]
+        order = -1 if metric.endswith(("rmse", "mae")) else 1
+        return [self.compare(*pair[::order], metric=metric, note=note) for pair in pairs]  # type: ignore[misc]

@@ -1,0 +1,157 @@
+"""What a notebook works with: one data set under one profile, and a folder for what it finds."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from IPython.display import Markdown, display
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+from pricerec_core import plots
+from pricerec_core.data.datasets import load_dataset
+from pricerec_core.data.ids import locate
+from pricerec_core.data.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.errors import require
+from pricerec_core.experiments.results import Results
+from pricerec_core.experiments.runner import Runner
+from pricerec_core.experiments.tuning import tune
+from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
+from pricerec_core.export import markdown_text, write_csv, write_latex
+from pricerec_core.storage import atomic_write, output_folder
+
+
+class Profile(NamedTuple):
+    notice: str
+    training: dict[str, Any]
+    seeds: int
+    rating_splits: int
+    trials: int = 0
+    sample_pairs: int | None = None
+
+
+PROFILES = {
+    "quick": Profile(
+        "a sample of users, few epochs and no search. These numbers are a demonstration, not a result",
+        {"epochs": 6},
+        seeds=2,
+        rating_splits=2,
+        sample_pairs=60_000,
+    ),
+    "full": Profile("all the data, with settings tuned on validation rows", {}, 3, 10, trials=10),
+    "paper": Profile("all the data, at the published settings", {"epochs": 200, "decay_at": (0.2, 0.4)}, 3, 10),
+}
+
+
+class Study:
+    def __init__(
+        self, notebook: str, dataset: str, profile: str = "quick", out: str | None = None, scheduler: str | None = None
+    ) -> None:
+        require(profile in PROFILES, f"profile must be one of {', '.join(PROFILE_NAMES)}, not {profile!r}.")
+        self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
+        self.profile, self.about = PROFILES[profile], describe(self.dataset)
+        self.runner = Runner(scheduler=scheduler or None)
+        root = Path(out) if out else output_folder(profile, self.dataset in NAMED_SETS)
+        self.folder = root / self.about.folder / notebook
+        self.split: Callable[..., Any] = cache(lambda *how, **options: self.data.split(*how, **options))
+        self._runs: list[pd.DataFrame] = []
+        plots.use_style()
+
+    def _repr_markdown_(self) -> str:
+        return f"**{markdown_text(self.about.title)}**, {self.profile_name} profile: {self.profile.notice}."
+
+    @cached_property
+    def everything(self) -> Any:
+        """The data set as loaded, before filtering."""
+        return load_dataset(self.dataset)
+
+    @cached_property
+    def data(self) -> Any:
+        """The data set's k-core, or in the quick profile a sample of its users."""
+        data = self.everything.k_core(self.about.core or self.everything.suitable_core())
+        if self.profile.sample_pairs and len(data) > self.profile.sample_pairs:
+            data = data.sample_users(len(data.users) * self.profile.sample_pairs // len(data))
+            data = data.k_core(data.suitable_core(keep=0.5))
+        return data
+
+    def pick_user(self, user: str) -> str:
+        """The id, checked, or the most active user's if it is empty."""
+        rows = locate(self.data.users, user, "user") if user != "" else self.data.rows["user"].mode()
+        return self.data.users[rows[0]]
+
+    def published(self, models: Mapping[str, Any]) -> dict[str, Any]:
+        """The models at the paper's settings, for as many epochs as the profile allows."""
+        return {
+            label: model.where_it_applies(**model.published_settings | self.profile.training)
+            for label, model in models.items()
+        }
+
+    def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning") -> dict[str, Any]:
+        """The models at this profile's best settings: searched if full, default if quick, published if paper."""
+        if self.profile_name == "paper":
+            return self.published(models)
+        models = {label: model.where_it_applies(**self.profile.training) for label, model in models.items()}
+        if not self.profile.trials:
+            return models
+        best, trials = tune(models, split, self.profile.trials, self.runner)
+        write_csv(trials, self.folder / f"{name}.csv", index=False)
+        display(trials[trials["best"]].set_index("label").drop(columns=["trial", "best"]))
+        return best
+
+    def run(self, models: Mapping[str, Any], split: Any) -> Results:
+        repeats = self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits
+        results = self.runner.run(models, split, range(repeats))
+        self._runs.append(results.table)
+        write_csv(pd.concat(self._runs).drop_duplicates(), self.folder / "runs.csv", index=False)
+        return results
+
+    def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Save a table as CSV and LaTeX, and return it for display."""
+        write_csv(table, self.folder / f"{name}.csv")
+        write_latex(table, self.folder / f"{name}.tex", self._stamp)
+        return table
+
+    def figure(self, name: str, figure: Figure, numbers: pd.DataFrame) -> None:
+        """Stamp a figure with its data set, save it as PNG and PDF with its numbers as CSV, and show it."""
+        figure.supxlabel(self._stamp, x=0.99, ha="right", fontsize=8, color="0.35")
+        for suffix, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
+            with atomic_write(self.folder / f"{name}.{suffix}") as scratch:
+                figure.savefig(scratch, format=suffix, dpi=130, metadata=metadata)
+        write_csv(numbers, self.folder / f"{name}.csv")
+        plt.show()
+
+    def verdicts(self, claims: Iterable[Claim]) -> pd.DataFrame:
+        """Judge the claims, save them, and gather the data set's claims.csv from all its notebooks."""
+        claims = list(claims)
+        context = {"notebook": self.notebook, "data": self.about.title, "profile": self.profile_name}
+        verdicts = judge(claims)
+        write_csv(judge_contrasts(claims).assign(**context), self.folder / "comparisons.csv", index=False)
+        write_csv(verdicts.assign(**context), self.folder / "claims.csv", index=False)
+        every = pd.concat(pd.read_csv(path) for path in sorted(self.folder.parent.glob("*/claims.csv")))
+        write_csv(every, self.folder.parent / "claims.csv", index=False)
+        if self.dataset.startswith("simulated"):
+            display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
+        return _readable(verdicts)
+
+    def show_full_result(self) -> None:
+        """Beside a quick run's verdicts, show those of the committed full runs."""
+        if self.profile_name == "quick":
+            paths = sorted(output_folder("full", public_data=True).glob(f"*/{self.notebook}/claims.csv"))
+            for verdicts in map(pd.read_csv, paths):
+                display(Markdown(f"**Full result on {verdicts['data'].iloc[0]}**"), _readable(verdicts))
+            if not paths:
+                display(Markdown("No full result is stored for this notebook. `make figures` computes it."))
+
+    @property
+    def _stamp(self) -> str:
+        return f"{self.about.title}, {self.profile_name} profile" + " (a demonstration)" * (
+            self.profile_name == "quick"
+        )
+
+
+def _readable(verdicts: pd.DataFrame) -> pd.DataFrame:
+    shown = verdicts.set_index("claim").rename_axis(None)
+    shown["95% interval"] = [f"{low:+.4f} to {high:+.4f}" for low, high in shown[["low", "high"]].to_numpy()]
+    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]]

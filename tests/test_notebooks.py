@@ -1,0 +1,73 @@
+"""What nbval does not check, and the command that runs notebooks."""
+
+import re
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import pytest
+
+import pricerec_core as pr
+from pricerec_core.reproduce import plan
+from pricerec_core.storage import notebook_folder
+
+each_notebook = pytest.mark.parametrize("path", sorted(notebook_folder().glob("*.ipynb")), ids=lambda path: path.stem)
+
+
+@each_notebook
+def test_committed_notebooks_ran_from_top_to_bottom_without_noise(path):
+    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert code[0].metadata.tags == ["parameters"]
+    for output in (output for cell in code for output in cell.outputs):
+        assert output.output_type != "error"
+        assert output.get("name") != "stderr"
+        assert not re.search(r"(?<![\w.])/(home|root|tmp|work|Users)/", str(output.get("data", {}).get("text/plain")))
+
+
+@each_notebook
+def test_links_between_notebooks_lead_somewhere(path):
+    prose = " ".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
+    assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", prose) if not (path.parent / link).exists()] == []
+
+
+def test_parameters_take_the_type_of_their_default():
+    ((path, parameters),) = plan(["3"], {"user": "007", "levels": "5"}).items()
+    assert (path.stem, parameters["user"], parameters["levels"]) == ("03_purchase_heatmaps", "007", 5)
+
+
+@pytest.mark.parametrize(
+    ("names", "given", "message"),
+    [
+        (["02"], {"levls": "5"}, "Unknown parameter levls.*levels"),
+        (["02"], {"levels": "many"}, "levels takes a value like 10"),
+        (["99"], {}, "no notebook '99'"),
+        ([], {"profile": "fast"}, "quick, full, paper"),
+        ([], {"dataset": "beibei"}, "complete-journey"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_runs(names, given, message):
+    with pytest.raises(pr.InputError, match=message):
+        plan(names, given)
+
+
+def command(*arguments):
+    script = "from pricerec_core.cli import main; main()"
+    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_reproduce_saves_everything_and_says_where(tmp_path):
+    done = command("reproduce", "02", "--dataset", "simulated-purchases", "--out", tmp_path, "-p", "levels=4")
+    folder = tmp_path / "simulated-purchases"
+    assert done.stdout.split()[-1] == str(folder), done.stderr
+    saved = {path.name for path in (folder / "02_cwtp_entropy").iterdir()}
+    assert saved >= {"entropy.png", "entropy.pdf", "entropy.csv", "entropy_summary.tex", "claims.csv"}
+    assert pd.read_csv(folder / "02_cwtp_entropy" / "entropy_summary.csv", index_col=0).loc["max"].max() < 1.39
+    assert pd.read_csv(folder / "claims.csv")["data"].str.contains("SIMULATED").all()
+
+
+def test_a_notebooks_complaint_reaches_the_terminal_without_a_traceback(tmp_path):
+    done = command("reproduce", "03", "--dataset", "simulated-purchases", "--out", tmp_path, "-p", "user=nobody")
+    assert done.returncode == 1
+    assert done.stderr.strip() == "Error: 03_purchase_heatmaps stopped: Unknown user: 'nobody'."
