@@ -22,6 +22,7 @@ _MODULES = {
     "models.factorization": "BPRMF FM PUP",
     "models.neural": "PaDQ DeepFM GCMC NGCF",
     "models.neighbours": "ItemKNN EASE",
+    "models.model_file": "load_model",
     "evaluation": "evaluate",
     "experiments.runner": "Runner",
     "experiments.tuning": "tune",

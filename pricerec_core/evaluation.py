@@ -50,6 +50,7 @@ def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
     require(protocol in ("all", "CIR", "UCIR"), f"protocol is 'all', 'CIR' or 'UCIR', not {protocol!r}.")
     users, trained = split.train.users, split.train.matrix()
     seen = trained + split.validation.matrix(users) if on == "test" else trained
+    seen = sparse.csr_array(seen.shape) if split.repeats else seen
     targets = getattr(split, on).matrix(users) > seen
     if protocol == "all":
         return Task(targets, Candidates(seen))
@@ -122,9 +123,8 @@ class ValidationScore:
         return score_tasks(model, self.users, [self.task], [50])[0]["ndcg@50"].mean()
 
 
-def fit_and_measure(model: "Ranker", split: Split) -> pd.DataFrame:
+def measure(model: "Ranker", split: Split) -> pd.DataFrame:
     """Everything that any notebook asks of one fit. Columns without a prefix are on the test rows."""
-    model.fit(split.train, split.validation)
     tasks = {"": make_task(split), "validation ": make_task(split, "validation")}
     for protocol in ("CIR", "UCIR"):
         tasks[f"{protocol} "] = make_task(split, "test", protocol)

@@ -104,7 +104,7 @@ def histograms(samples: Mapping[str, pd.Series], xlabel: str, unit: str = "users
     counts = {}
     for number, (label, values) in enumerate(samples.items()):
         look = {"histtype": "step", "linewidth": 1.8} if number else {"alpha": 0.6}
-        counts[label] = axis.hist(values, edges, label=label, color=f"C{number}", **look)[0]  # type: ignore[arg-type]
+        counts[label] = axis.hist(values, edges, label=label, color=f"C{number}", **look)[0]
     axis.set(xlabel=xlabel, ylabel=unit)
     axis.legend()
     return figure, pd.DataFrame(counts, pd.Index(edges[:-1], name="bin from"))

@@ -100,7 +100,7 @@ def top_items(
             _select(scores, starts, banned, groups.astype(np.int32), is_open, tie_rank, best)
             best.sort()
 
-    if len(rows) <= size:
+    if 0 < len(rows) <= size:
         rank_block(0)
     else:
         # A block for each thread is faster than all threads on each product, then one on each selection.

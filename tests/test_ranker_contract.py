@@ -101,6 +101,42 @@ def test_ids_are_text_and_unknown_ones_are_named(model, small_split):
 
 
 @each(RANKERS)
+def test_recommendations_are_the_best_real_candidates(model, small_split):
+    model, rows = fitted(model, small_split.train), small_split.train.to_frame()
+    bought = rows.loc[rows["user"] == "42", "item"].tolist()
+    candidates = model.scores("42").iloc[0].drop(bought).sort_values(ascending=False)
+    assert model.recommend(42, k=5)["score"].tolist() == pytest.approx(candidates.iloc[:5].tolist())
+    everything = model.recommend("42", k=10**9)
+    assert everything.set_index("item")["score"].to_dict() == pytest.approx(candidates.to_dict())
+    assert everything["rank"].tolist() == list(range(1, len(candidates) + 1))
+    stock = [bought[0], candidates.index[-1], "new to the model"]
+    assert model.recommend("42", items=stock)["item"].tolist() == [candidates.index[-1]]
+    assert set(model.recommend("42", items=stock, include_bought=True)["item"]) == set(stock[:2])
+    assert model.recommend(["stranger", "42"], k=1)["source"].tolist() == ["popular", "model"]
+
+
+@each(RANKERS)
+def test_explanations_add_up_to_the_score(model, small_split):
+    for data in (small_split.train, small_split.train.sample_users(30)):
+        model, user = fitted(model, data), data.users[3]
+        if isinstance(model, pr.PaDQ | pr.DeepFM | pr.GCMC | pr.NGCF):
+            with pytest.raises(pr.InputError, match="not a sum"):
+                model.explain(user, data.items[0])
+        else:
+            sums = [model.explain(user, item).sum() for item in data.items]
+            np.testing.assert_allclose(sums, model.scores(user).iloc[0], atol=1e-5)
+
+
+@each(RANKERS)
+def test_a_saved_model_recommends_the_same(model, small_split, tmp_path):
+    model = fitted(model, small_split.train)
+    model.save(tmp_path / "shop.model")
+    loaded = pr.load_model(tmp_path / "shop.model")
+    assert repr(loaded) == repr(model)
+    pd.testing.assert_frame_equal(loaded.recommend(), model.recommend(), check_exact=True)
+
+
+@each(RANKERS)
 def test_an_unfitted_model_says_so(model):
     with pytest.raises(pr.InputError, match="not been fitted"):
         model.but().scores(["u"])

@@ -20,12 +20,14 @@ class Purchases:
 
     `rows` has the columns user, item, time and price, sorted by user and item. Its user and item
     are positions in `users` and `catalogue`; `to_frame` gives the ids. `catalogue` is side
-    information, known in advance: each item's category and first price.
+    information, known in advance: each item's category and first price. `repeats` lists the later
+    purchases, each by its pair's position in `rows` and its time.
     """
 
     users: pd.Index
     catalogue: pd.DataFrame
     rows: pd.DataFrame
+    repeats: pd.DataFrame
     prices_are_levels: bool = False
     never_negative: tuple["Purchases", ...] = field(default=())
 
@@ -46,8 +48,10 @@ class Purchases:
         )
         _, pair = np.unique(user.astype(np.int64) * len(items) + item, return_inverse=True)
         coded = pd.DataFrame({"user": user, "item": item, "time": time, "price": price}, copy=False)
-        rows = coded.take(_earliest(pair, precedence)).reset_index(drop=True)
-        return cls(users, _without_empty_categories(catalogue), rows)
+        first = _earliest(pair, precedence)
+        later = time > time[first][pair]
+        repeats = pd.DataFrame({"row": pair[later].astype(np.int32), "time": time[later]}, copy=False)
+        return cls(users, _without_empty_categories(catalogue), coded.take(first).reset_index(drop=True), repeats)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -101,14 +105,17 @@ class Purchases:
 
     @cached_property
     def fingerprint(self) -> str:
-        extras = pd.Index([str(self.prices_are_levels), *(part.fingerprint for part in self.never_negative)])
+        repeats = pd.util.hash_pandas_object(self.repeats, index=False).sum()  # a sum ignores their order
+        extras = pd.Index([f"{self.prices_are_levels} {repeats}", *(part.fingerprint for part in self.never_negative)])
         return digest(self.users, self.catalogue.reset_index(), self.rows, extras)
 
-    def select(self, mask: np.ndarray) -> "Purchases":
-        """The chosen rows and their users, over the same catalogue."""
+    def select(self, mask: np.ndarray, repeats: np.ndarray | bool = True) -> "Purchases":
+        """The chosen rows, their users and the chosen ones of their repeats, over the same catalogue."""
+        later = self.repeats[mask[self.repeats["row"]] & repeats].reset_index(drop=True)
+        later["row"] = (np.cumsum(mask, dtype=np.int32) - 1)[later["row"]]
         rows = self.rows[mask].reset_index(drop=True)
         user, has_rows = drop_unused(rows["user"].to_numpy(), len(self.users))
-        return replace(self, users=self.users[has_rows], rows=rows.assign(user=user))
+        return replace(self, users=self.users[has_rows], rows=rows.assign(user=user), repeats=later)
 
     def k_core(self, k: int) -> "Purchases":
         """The largest part in which every user and every item has k or more pairs."""
@@ -134,15 +141,30 @@ class Purchases:
         rows = self.rows.assign(price=prices[self.rows["item"]])
         return replace(self, catalogue=self.catalogue.assign(price=prices), rows=rows)
 
-    def split(self, by: str = "global") -> "Split":
-        """Divide 60/20/20 in time: with two cuts for everybody ("global") or in each history ("per-user")."""
+    def split(self, by: str = "global", repeats: bool = False) -> "Split":
+        """Divide 60/20/20 in time: with two cuts for everybody ("global") or in each history ("per-user").
+
+        With `repeats`, buying an item again is a target too, and bought items stay candidates.
+        """
         if by not in ("global", "per-user"):
             raise InputError(f"Split by 'global' or 'per-user', not {by!r}.")
-        part = self._global_parts() if by == "global" else self._per_user_parts()
-        return Split(*(self.select(part == number) for number in range(3)))
+        if repeats:
+            require(by == "global", "Repeat purchases can be targets only in a global split.")
+            return self._split_with_repeats()
+        part = self._global_parts(self.rows["time"].to_numpy()) if by == "global" else self._per_user_parts()
+        train, validation, test = (self.select(part == number, repeats=False) for number in range(3))
+        return Split(train, validation, test)
 
-    def _global_parts(self) -> np.ndarray:
-        time = self.rows["time"].to_numpy().view(np.int64)
+    def _split_with_repeats(self) -> "Split":
+        row = np.r_[np.arange(len(self)), self.repeats["row"]]
+        part = self._global_parts(np.concatenate([self.rows["time"], self.repeats["time"]]))
+        masks = [np.bincount(row[part == number], minlength=len(self)) > 0 for number in range(3)]
+        train = self.select(masks[0], repeats=part[len(self) :] == 0)
+        return Split(train, self.select(masks[1], False), self.select(masks[2], False), repeats=True)
+
+    @staticmethod
+    def _global_parts(time: np.ndarray) -> np.ndarray:
+        time = time.view(np.int64)
         moments, counts = np.unique(time, return_counts=True)
         require(len(moments) >= 3, "A global split needs purchases at three or more different times.")
         share_so_far = np.cumsum(counts) / len(time)
@@ -165,15 +187,17 @@ class Purchases:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three parts over one catalogue. No pair is in two of them."""
+    """Three parts over one catalogue. No pair is in two of them, unless `repeats` are targets."""
 
     train: Purchases
     validation: Purchases
     test: Purchases
+    repeats: bool = False
 
     @property
     def fingerprint(self) -> str:
-        return digest(pd.Index([part.fingerprint for part in (self.train, self.validation, self.test)]))
+        parts = [part.fingerprint for part in (self.train, self.validation, self.test)]
+        return digest(pd.Index([*parts, str(self.repeats)]))
 
     def summary(self) -> pd.Series:
         tested = self.test.users.isin(self.train.users)

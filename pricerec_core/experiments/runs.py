@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from pricerec_core.evaluation import fit_and_measure
 from pricerec_core.experiments.source import source_hash
 from pricerec_core.storage import atomic_write
 
@@ -30,7 +29,7 @@ class Run:
             "model": type(self.model).__name__,
             "settings": json.dumps(self.model.get_params(), sort_keys=True, default=_plain),
             "data": self.split.fingerprint,
-            "code": source_hash(type(self.model), fit_and_measure),
+            "code": source_hash(type(self.model)),
         }
 
     @cached_property
@@ -53,7 +52,7 @@ def _plain(value: Any) -> Any:
 def execute(model: Any, split: Any) -> pd.DataFrame:
     """The per-user metrics of a fresh fit. `attrs` records the versions and the time."""
     started = time.perf_counter()
-    per_user = fit_and_measure(model.but(), split)
+    per_user = model.but().fit_and_measure(split)
     per_user.attrs |= {
         "versions": " ".join(f"{name}={version(name)}" for name in _LIBRARIES),
         "seconds": round(time.perf_counter() - started, 2),

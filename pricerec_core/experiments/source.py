@@ -14,12 +14,15 @@ import joblib
 
 from pricerec_core.storage import PACKAGE
 
+# Imported by the models, but with no part in any result.
+_BYSTANDERS = {f"{PACKAGE.name}.{name}" for name in ("errors", "progress", "serving", "models.model_file")}
+
 
 @cache
 def _read_module(name: str) -> tuple[str, frozenset[str]]:
     """A module of this package, less comments, layout and docstrings, and those that it imports."""
     path = PACKAGE.parent.joinpath(*name.split(".")).with_suffix(".py")
-    if not path.exists():
+    if name in _BYSTANDERS or not path.exists():
         return "", frozenset()
     tree, imports = ast.parse(path.read_bytes()), set()
     for node in ast.walk(tree):

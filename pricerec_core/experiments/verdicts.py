@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from scipy import stats
 
 ALPHA = 0.05
 _SEVERITY = {"contradicted": 0, "inconclusive": 1, "replicated": 2}
-Sample = pd.DataFrame | pd.Series
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def _satterthwaite(parts: list[tuple[float, int]]) -> tuple[float, float]:
     return np.sqrt(variance), variance**2 / spread if spread else np.inf
 
 
-def contrast(name: str, left: Sample, right: Sample | float = 0.0, paired: bool = True) -> Contrast:
+def contrast(name: str, left: pd.DataFrame | pd.Series, right: Any = 0.0, paired: bool = True) -> Contrast:
     """The mean of `left` less that of `right`. Each has a row a user and, if it has seeds, a column a seed.
 
     Users and seeds are both treated as random samples. The variance is that of the users' means,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from pricerec_core.errors import InputError, require
@@ -64,6 +65,12 @@ class Model:
         if "_learned" not in vars(self):
             raise InputError(f"This {type(self).__name__} has not been fitted. Call fit first.")
         return vars(self)["_learned"]
+
+    def save(self, path: str | Path) -> None:
+        """Write one file, from which `load_model` restores this model without the data."""
+        from pricerec_core.models.model_file import save_model
+
+        save_model(self, Path(path))
 
     @contextmanager
     def _learning(self, **known: Any) -> Iterator[dict[str, Any]]:

@@ -82,7 +82,8 @@ class BPRRanker(Ranker):
         trainer = self.trainer(nodes, Optimiser(batch, self.weight_decay), rng)
         validate = ValidationScore(train, validation) if validation is not None and self.patience else None
         cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]
-        losses, scores, best = [], [], {}
+        losses, scores = [], []
+        best: dict[str, Any] = {}
 
         with progress(range(self.epochs), type(self).__name__, "epoch") as epochs:
             for epoch in epochs:

@@ -52,6 +52,16 @@ class Factorization(BPRRanker):
     def fold(self, nodes: Nodes, *outputs: np.ndarray) -> dict[str, Any]:
         return fold_design(self.design, nodes, *outputs)
 
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        node = dict(zip(self.design.fields[1:], self.learned["item_nodes"][item], strict=True))
+        vector = {name: self.learned["node_vectors"][row] for name, row in node.items()}
+        vector["user"] = self.learned["user_vectors"][user, :-1]
+        terms = {
+            f"{branch}: " * bool(branch) + f"{left} × {right}": weight * vector[left][columns] @ vector[right][columns]
+            for left, right, columns, weight, branch in self.design.terms
+        }
+        return terms | {name: self.learned["node_weights"][row] for name, row in node.items() if self.design.linear}
+
 
 class BPRMF(Factorization):
     """Matrix factorization (Rendle et al., 2009): s = e_u·e_i."""

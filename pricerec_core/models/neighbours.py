@@ -15,7 +15,18 @@ from pricerec_core.ranking import Candidates, top_items
 MAX_EASE_ROWS = 40_000
 
 
-class ItemKNN(Ranker):
+class ItemToItem(Ranker):
+    """A score that is a sum over the user's items."""
+
+    def weights_towards(self, item: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        weights, own = self.weights_towards(item), self.learned["bought"][[user]].indices
+        return {f"bought {self.learned['items'][source]}": weights[source] for source in own[np.argsort(-weights[own])]}
+
+
+class ItemKNN(ItemToItem):
     """The sum, over the user's items, of their similarity to the candidate.
 
     Similarity is shared buyers / (sqrt(buyers of one × buyers of the other) + `shrink`). Each bought
@@ -47,6 +58,9 @@ class ItemKNN(Ranker):
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         return (self.learned["bought"][users] @ self.learned["similarity"]).toarray()
 
+    def weights_towards(self, item: int) -> np.ndarray:
+        return self.learned["similarity"][:, [item]].toarray().ravel()
+
 
 def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     """(rows rows' + penalty I)⁻¹, made and inverted in one dense matrix."""
@@ -66,7 +80,7 @@ def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     return inverse
 
 
-class EASE(Ranker):
+class EASE(ItemToItem):
     """A ridge regression of each item on all the others (Steck, 2019): S = X B.
 
     With P = (X'X + `penalty` I)⁻¹, B = I - P / diag(P). Where users are fewer than items, the same
@@ -100,3 +114,11 @@ class EASE(Ranker):
         else:
             projected = learned["user_inverse"][users] @ learned["bought"]
         return own.toarray() - projected / learned["diagonal"]
+
+    def weights_towards(self, item: int) -> np.ndarray:
+        learned, bought = self.learned, self.learned["bought"]
+        if "item_inverse" in learned:
+            column = learned["item_inverse"][item]
+        else:
+            column = -(bought[:, [item]].T @ learned["user_inverse"] @ bought).ravel() / self.penalty
+        return np.where(np.arange(len(column)) == item, 0, -column / learned["diagonal"][item])

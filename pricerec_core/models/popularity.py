@@ -16,3 +16,6 @@ class ItemPop(Ranker):
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         return np.tile(self.learned["buyers"], (len(users), 1))
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        return {"buyers": self.learned["buyers"][item]}

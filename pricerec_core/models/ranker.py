@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pricerec_core import serving
 from pricerec_core.data.ids import locate, scramble
 from pricerec_core.data.prices import price_levels
-from pricerec_core.data.purchases import Purchases
-from pricerec_core.errors import require
+from pricerec_core.data.purchases import Purchases, Split
+from pricerec_core.errors import InputError, require
+from pricerec_core.evaluation import measure
 from pricerec_core.models.base import Model, setting
 
 
@@ -22,6 +24,10 @@ class Ranker(Model):
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         """A row of item scores for each of these positions in the training data's `users`."""
         raise NotImplementedError
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        """Named parts that add up to one score. Only additive models have them."""
+        raise InputError(f"{type(self).__name__}'s score is not a sum of terms that can be named.")
 
     def fit(self, train: Purchases, validation: Purchases | None = None) -> Self:
         """Learn from `train`, afresh. Models that train in epochs keep the best one on `validation`."""
@@ -39,10 +45,27 @@ class Ranker(Model):
             learned.update(self.learn(train, validation))
         return self
 
+    def fit_and_measure(self, split: Split) -> pd.DataFrame:
+        """One run of an experiment: a row of metrics for each user."""
+        return measure(self.fit(split.train, split.validation), split)
+
     def scores(self, users: object) -> pd.DataFrame:
         """The score of every item, for each of these user ids."""
         rows = locate(self.learned["users"], users, "user")
         return pd.DataFrame(self.score_rows(rows), self.learned["users"][rows], self.learned["items"])
+
+    def explain(self, user: object, item: object) -> pd.Series:
+        """One score, term by term. The terms add up to it."""
+        (row,), (column,) = locate(self.learned["users"], [user], "user"), locate(self.learned["items"], [item], "item")
+        return pd.Series(self.score_terms(row, column), dtype=float, name="contribution").rename_axis("term")
+
+    def recommend(self, users: object = None, k: int = 10, unknown: str = "popular", **filters: Any) -> pd.DataFrame:
+        """The top `k` items for these user ids, or for everybody, with the filters of `serving.Shelf`.
+
+        A user who is not in the training data gets the best sellers, marked "popular" in the `source`
+        column, or with `unknown="error"` an error.
+        """
+        return serving.recommend(self, users, k, unknown, serving.Shelf(**filters))
 
 
 class UsesPriceLevels(Model):

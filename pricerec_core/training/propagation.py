@@ -51,7 +51,7 @@ class _RowProduct(torch.autograd.Function):
         return product
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         table = gradient.new_empty(context.shape)
         _scatter(context.owner.csr, context.rows, gradient.contiguous().numpy(), table.numpy(), context.owner.bounds)
         return table, None, None
