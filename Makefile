@@ -4,7 +4,7 @@ READY := .venv/.installed
 # Each test process gets one thread, so that the processes do not fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
-.PHONY: notebooks figures lab test lint refresh benchmark
+.PHONY: notebooks figures lab test test-slow lint refresh benchmark
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -29,6 +29,9 @@ test: lint
 	$(PYTEST) tests pricerec_core
 	PRICEREC_CACHE="$$(mktemp -d)"; export PRICEREC_CACHE; trap 'rm -rf "$$PRICEREC_CACHE"' EXIT; \
 	$(PYTEST) --dist loadscope --nbval --nbval-current-env notebooks
+
+test-slow: $(READY)
+	$(BIN)/pytest -m slow -s tests
 
 # Rewrites the outputs stored in notebooks/, for committing.
 refresh: $(READY)

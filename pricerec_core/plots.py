@@ -75,7 +75,7 @@ def dots(
             axis.plot(row["mean"], height, "o", color=colour)
         if "paper" in table:
             axis.plot(table["paper"], [labels.index(label) for label in table.index], "kx", label="in the paper")
-            axis.legend(frameon=True)
+            figure.legend(loc="outside upper right")
         if zero:
             axis.axvline(0, color="0.3", linewidth=0.8)
         axis.set(title=title, xlabel=f"{measure}, 95% interval", ylim=(len(labels) - 0.5, -0.5))

@@ -50,6 +50,15 @@ class Results:
         name = ", ".join(filter(None, [f"{left} − {right}", metric, note]))
         return contrast(name, self.per_user(left, metric), self.per_user(right, metric))
 
+    def leads(self, leader: str, metric: str = "ndcg@50") -> pd.DataFrame:
+        """A row for each other label: `leader` minus it, with the 95% interval."""
+        rivals = [label for label in self.runs if label != leader]
+        return pd.DataFrame({rival: self.compare(leader, rival, metric).interval() for rival in rivals}).T
+
+    def best(self, labels: Sequence[str]) -> str:
+        """The one of these labels with the highest validation NDCG@50."""
+        return self.means("validation ndcg@50").loc[list(labels)].idxmax().iloc[0]
+
     def beats(
         self, winners: Sequence[str], losers: Sequence[str], metric: str = "ndcg@50", note: str = ""
     ) -> list[Contrast]:

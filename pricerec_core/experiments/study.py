@@ -36,8 +36,8 @@ PROFILES = {
     "quick": Profile(
         "a sample of users, few epochs and no search. These numbers are a demonstration, not a result",
         {"epochs": 6},
-        seeds=2,
-        rating_splits=2,
+        seeds=3,
+        rating_splits=3,
         sample_pairs=60_000,
     ),
     "full": Profile("all the data, with settings tuned on validation rows", {}, 3, 10, trials=10),
