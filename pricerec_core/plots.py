@@ -89,6 +89,7 @@ def curves(axis: Axes, intervals: Mapping[str, pd.DataFrame], xlabel: str, ylabe
     """A line and a band for each table of mean, low and high, over its index. Returns the numbers."""
     for number, (label, table) in enumerate(intervals.items()):
         colour = colour_of(label, f"C{number}")
+        colour = f"C{number - 1}" if colour in (line.get_color() for line in axis.lines) else colour
         axis.plot(table.index, table["mean"], marker="osD^v"[number % 5], markersize=4, color=colour, label=label)
         axis.fill_between(table.index, table["low"], table["high"], color=colour, alpha=0.15, linewidth=0)
     axis.set(xlabel=xlabel, ylabel=ylabel)

@@ -39,6 +39,12 @@ class Fixed(pr.Ranker):
         return np.tile(self.learned["row"], (len(users), 1))
 
 
+def exported(base):
+    """One of each model of this kind that the package exports."""
+    kinds = [getattr(pr, name) for name in pr.__all__]
+    return [kind() for kind in kinds if isinstance(kind, type) and base in kind.__mro__[1:]]
+
+
 def needs(path):
     return pytest.mark.skipif(not path.exists(), reason=f"{path.name} is not in the data folder; see docs/data.md")
 

@@ -7,7 +7,9 @@ from pricerec_core.export import csv_text, markdown_text, write_latex
 
 
 def test_text_in_csv_is_never_a_formula():
-    table = pd.DataFrame({"=head": ["=1+1", "@x", "-A1", "-5", "007"], "n": -1.5}, pd.CategoricalIndex(["+x"] * 5, name="id"))
+    table = pd.DataFrame(
+        {"=head": ["=1+1", "@x", "-A1", "-5", "007"], "n": -1.5}, pd.CategoricalIndex(["+x"] * 5, name="id")
+    )
     rows = list(csv.reader(csv_text(table).splitlines()))
     assert rows[:2] == [["id", "'=head", "n"], ["'+x", "'=1+1", "-1.5"]]
     assert [row[1] for row in rows[2:]] == ["'@x", "'-A1", "-5", "007"]

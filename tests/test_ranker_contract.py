@@ -11,10 +11,9 @@ import torch
 import pricerec_core as pr
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.models import bpr
-from tests.helpers import purchases, split_of
+from tests.helpers import exported, purchases, split_of
 
-EXPORTS = [getattr(pr, name) for name in pr.__all__]
-RANKERS = [kind() for kind in EXPORTS if isinstance(kind, type) and pr.Ranker in kind.__mro__[1:]]
+RANKERS = exported(pr.Ranker)
 RANKERS += [pr.PUP(device="cpu:0"), pr.PUP(use_price=False, use_category=False)]
 if torch.cuda.is_available():
     RANKERS += [model.but(device="cuda") for model in RANKERS if "device" in model.get_params()]

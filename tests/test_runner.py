@@ -78,7 +78,13 @@ def test_changing_a_notebooks_class_or_its_helper_retrains_it(small_split):
         return runner.trained
 
     plain = "helper(super().score_rows(users))"
-    versions = [("scores", plain), ("scores", plain), ("-scores", plain), ("scores", f"2 * {plain}"), ("scores", f"3 * {plain}")]
+    versions = [
+        ("scores", plain),
+        ("scores", plain),
+        ("-scores", plain),
+        ("scores", f"2 * {plain}"),
+        ("scores", f"3 * {plain}"),
+    ]
     assert [trained(*version) for version in versions] == [1, 0, 1, 1, 1]
 
 
@@ -147,7 +153,9 @@ def test_a_cluster_gives_the_serial_table_even_if_a_worker_dies(small_split, sch
 def test_a_failure_on_the_cluster_keeps_the_other_runs(small_split, scheduler, tmp_path):
     (tmp_path / "log").write_text("x")
     with pytest.raises(ZeroDivisionError):
-        pr.Runner(scheduler=scheduler).run({"bad": Scripted(log=str(tmp_path / "log"), fault="raise")} | MODELS, small_split)
+        pr.Runner(scheduler=scheduler).run(
+            {"bad": Scripted(log=str(tmp_path / "log"), fault="raise")} | MODELS, small_split
+        )
     runner = pr.Runner()
     runner.run(MODELS, small_split)
     assert runner.trained == 0

@@ -20,6 +20,8 @@ NAMED_SETS = {
         About("complete-journey", "Complete Journey", "purchases", 10),
         About("amazon-beauty", "Amazon Beauty", "purchases", 5),
         About("simulated-purchases", "SIMULATED purchases", "purchases", 5),
+        About("whisky", "Reddit whisky reviews", "ratings", 5),
+        About("simulated-ratings", "SIMULATED ratings", "ratings", 5),
     )
 }
 

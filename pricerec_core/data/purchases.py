@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pricerec_core.data.cores import k_core_mask, suitable_k
 from pricerec_core.data.ids import digest, drop_unused, encode, scramble
+from pricerec_core.data.pairs import Pairs, least_rows, pair_codes
 from pricerec_core.errors import InputError, require
 
 HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Purchases:
+class Purchases(Pairs):
     """The first purchase of each user-item pair, with the catalogue.
 
     `rows` has the columns user, item, time and price, sorted by user and item. Its user and item
@@ -41,23 +42,17 @@ class Purchases:
         price = lines["price"].to_numpy(dtype=np.float64)
         precedence = [time.view(np.int64), price, category]
 
-        debut = _earliest(item, precedence)
+        debut = least_rows(item, precedence)
         catalogue = pd.DataFrame(
             {"category": pd.Categorical.from_codes(category[debut], categories), "price": price[debut]},
             index=items,
         )
-        _, pair = np.unique(user.astype(np.int64) * len(items) + item, return_inverse=True)
+        pair = pair_codes(user, item)
         coded = pd.DataFrame({"user": user, "item": item, "time": time, "price": price}, copy=False)
-        first = _earliest(pair, precedence)
+        first = least_rows(pair, precedence)
         later = time > time[first][pair]
         repeats = pd.DataFrame({"row": pair[later].astype(np.int32), "time": time[later]}, copy=False)
         return cls(users, _without_empty_categories(catalogue), coded.take(first).reset_index(drop=True), repeats)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __repr__(self) -> str:
-        return f"Purchases({len(self.users):,} users, {len(self.items):,} items, {len(self):,} pairs)"
 
     @property
     def items(self) -> pd.Index:
@@ -109,7 +104,7 @@ class Purchases:
         extras = pd.Index([f"{self.prices_are_levels} {repeats}", *(part.fingerprint for part in self.never_negative)])
         return digest(self.users, self.catalogue.reset_index(), self.rows, extras)
 
-    def select(self, mask: np.ndarray, repeats: np.ndarray | bool = True) -> "Purchases":
+    def select(self, mask: np.ndarray, repeats: np.ndarray | bool = True) -> Self:
         """The chosen rows, their users and the chosen ones of their repeats, over the same catalogue."""
         later = self.repeats[mask[self.repeats["row"]] & repeats].reset_index(drop=True)
         later["row"] = (np.cumsum(mask, dtype=np.int32) - 1)[later["row"]]
@@ -117,20 +112,10 @@ class Purchases:
         user, has_rows = drop_unused(rows["user"].to_numpy(), len(self.users))
         return replace(self, users=self.users[has_rows], rows=rows.assign(user=user), repeats=later)
 
-    def k_core(self, k: int) -> "Purchases":
-        """The largest part in which every user and every item has k or more pairs."""
-        core = self.select(k_core_mask(self.rows["user"].to_numpy(), self.rows["item"].to_numpy(), k))
-        item, has_rows = drop_unused(core.rows["item"].to_numpy(), len(self.items))
+    def without_unused(self) -> Self:
+        item, has_rows = drop_unused(self.rows["item"].to_numpy(), len(self.items))
         catalogue = _without_empty_categories(self.catalogue[has_rows])
-        return replace(core, catalogue=catalogue, rows=core.rows.assign(item=item))
-
-    def suitable_core(self, keep: float = 0.8) -> int:
-        """The strictest usual k whose core keeps this share of the pairs."""
-        return suitable_k(self.rows["user"].to_numpy(), self.rows["item"].to_numpy(), keep)
-
-    def sample_users(self, count: int) -> "Purchases":
-        """A fixed pseudo-random sample of users, with all their rows."""
-        return self.select(np.isin(self.rows["user"], np.argsort(scramble(self.users))[:count]))
+        return replace(self, catalogue=catalogue, rows=self.rows.assign(item=item))
 
     def shuffle_prices(self, seed: int = 0) -> "Purchases":
         """The placebo: items swap prices at random within their category."""
@@ -218,21 +203,6 @@ class Split:
     def leak_negatives(self) -> "Split":
         """The PUP authors' protocol, a leak: a user's future purchases are never drawn as negatives."""
         return replace(self, train=replace(self.train, never_negative=(self.validation, self.test)))
-
-
-def _earliest(group: np.ndarray, keys: list[np.ndarray]) -> np.ndarray:
-    """For each group, the position of its least row, comparing by the keys in turn."""
-    count = group.max() + 1
-    candidates = np.arange(len(group))
-    for key in keys:
-        if len(candidates) > count:
-            values, groups = key[candidates], group[candidates]
-            least = np.full(count, values.max())
-            np.minimum.at(least, groups, values)
-            candidates = candidates[values == least[groups]]
-    positions = np.empty(count, dtype=np.int64)
-    positions[group[candidates]] = candidates
-    return positions
 
 
 def _without_empty_categories(catalogue: pd.DataFrame) -> pd.DataFrame:

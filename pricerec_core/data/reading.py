@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pricerec_core.data.purchases import Purchases
+from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
 
 
@@ -22,3 +23,7 @@ def read_purchases(
     require(lines["time"].dtype.kind == "M" and lines["time"].notna().all(), f"{time!r} must hold datetimes.")
     require(lines["price"].dtype.kind in "iuf" and np.isfinite(lines["price"]).all(), f"{price!r} must hold numbers.")
     return Purchases.from_lines(lines)
+
+
+def read_ratings(source: pd.DataFrame) -> Ratings:
+    return Ratings.from_lines(source)

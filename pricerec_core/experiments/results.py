@@ -50,10 +50,10 @@ class Results:
         name = ", ".join(filter(None, [f"{left} − {right}", metric, note]))
         return contrast(name, self.per_user(left, metric), self.per_user(right, metric))
 
-    def leads(self, leader: str, metric: str = "ndcg@50") -> pd.DataFrame:
-        """A row for each other label: `leader` minus it, with the 95% interval."""
-        rivals = [label for label in self.runs if label != leader]
-        return pd.DataFrame({rival: self.compare(leader, rival, metric).interval() for rival in rivals}).T
+    def against(self, reference: str, metric: str = "ndcg@50", percent: bool = False) -> pd.DataFrame:
+        """A row a label: it minus `reference`, with the 95% interval, perhaps in per cent of the reference."""
+        gaps = pd.DataFrame({label: self.compare(label, reference, metric).interval() for label in self.runs}).T
+        return 100 * gaps / self.per_user(reference, metric).mean(axis=None) if percent else gaps
 
     def best(self, labels: Sequence[str]) -> str:
         """The one of these labels with the highest validation NDCG@50."""

@@ -17,9 +17,10 @@ from pricerec_core.data.named_sets import NAMED_SETS, PROFILE_NAMES, describe
 from pricerec_core.errors import require
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
-from pricerec_core.experiments.tuning import tune
+from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex
+from pricerec_core.progress import progress
 from pricerec_core.storage import atomic_write, output_folder
 
 
@@ -52,6 +53,7 @@ class Study:
         require(profile in PROFILES, f"profile must be one of {', '.join(PROFILE_NAMES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
         self.profile, self.about = PROFILES[profile], describe(self.dataset)
+        self.seeds = range(self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits)
         self.runner = Runner(scheduler=scheduler or None)
         root = Path(out) if out else output_folder(profile, self.dataset in NAMED_SETS)
         self.folder = root / self.about.folder / notebook
@@ -89,20 +91,28 @@ class Study:
         }
 
     def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning") -> dict[str, Any]:
-        """The models at this profile's best settings: searched if full, default if quick, published if paper."""
+        """The models at this profile's best settings: searched if full, default if quick, published if paper.
+
+        Where `split` is a function of the seed, each of its splits gets a search of its own.
+        """
         if self.profile_name == "paper":
             return self.published(models)
         models = {label: model.where_it_applies(**self.profile.training) for label, model in models.items()}
         if not self.profile.trials:
             return models
-        best, trials = tune(models, split, self.profile.trials, self.runner)
-        write_csv(trials, self.folder / f"{name}.csv", index=False)
-        display(trials[trials["best"]].set_index("label").drop(columns=["trial", "best"]))
-        return best
+        splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
+        # Rating models share their trials between two grids, and are quick to fit.
+        trials = self.profile.trials * (2 if self.about.kind == "ratings" else 1)
+        searches = [tune(models, each, trials, self.runner) for each in progress(splits, "tuning", "split")]
+        table = pd.concat([search.trials.assign(split=number) for number, search in enumerate(searches)])
+        write_csv(table, self.folder / f"{name}.csv", index=False)
+        if callable(split):
+            return {label: PerSeed(enumerate(search.best[label] for search in searches)) for label in models}
+        display(table[table["best"]].set_index("label").drop(columns=["trial", "best", "split"]))
+        return searches[0].best
 
     def run(self, models: Mapping[str, Any], split: Any) -> Results:
-        repeats = self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits
-        results = self.runner.run(models, split, range(repeats))
+        results = self.runner.run(models, split, self.seeds)
         self._runs.append(results.table)
         write_csv(pd.concat(self._runs).drop_duplicates(), self.folder / "runs.csv", index=False)
         return results

@@ -49,6 +49,10 @@ class Model:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
+    def search_grids(self) -> list[dict[str, Any]]:
+        """The grids that share the trials of a search."""
+        return [self.search_space]
+
     def but(self, **settings: Any) -> Self:
         """An unfitted copy with some settings changed."""
         unknown = sorted(settings.keys() - self.get_params().keys())

@@ -1,0 +1,77 @@
+"""What purchases and ratings share: rows of user-item pairs, and ways to choose among them."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pricerec_core.data.ids import scramble
+from pricerec_core.errors import InputError, require
+
+
+class Pairs:
+    """The user and item columns of `rows` are positions in `users` and `items`."""
+
+    users: pd.Index
+    items: pd.Index
+    rows: pd.DataFrame
+
+    def select(self, mask: np.ndarray) -> Self:
+        raise NotImplementedError
+
+    def without_unused(self) -> Self:
+        """Less the users and items that have no rows."""
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.users):,} users, {len(self.items):,} items, {len(self):,} pairs)"
+
+    def k_core(self, k: int) -> Self:
+        """The largest part in which every user and every item has k or more pairs."""
+        require(k >= 1, f"k must be 1 or more, not {k}.")
+        mask = np.zeros(len(self), dtype=bool)
+        mask[self._core_rows(k)] = True
+        if not mask.any():
+            works, fails = 1, k
+            while fails - works > 1:
+                middle = (works + fails) // 2
+                works, fails = (middle, fails) if len(self._core_rows(middle)) else (works, middle)
+            raise InputError(f"The {k}-core of this data is empty. The largest k that leaves rows is {works}.")
+        return self.select(mask).without_unused()
+
+    def suitable_core(self, keep: float = 0.8) -> int:
+        """The strictest usual k whose core keeps this share of the pairs."""
+        return next((k for k in (10, 5, 3, 2) if len(self._core_rows(k)) >= keep * len(self)), 1)
+
+    def sample_users(self, count: int) -> Self:
+        """A fixed pseudo-random sample of users, with all their rows."""
+        return self.select(np.isin(self.rows["user"], np.argsort(scramble(self.users))[:count]))
+
+    def _core_rows(self, k: int) -> np.ndarray:
+        kept, user, item = np.arange(len(self)), self.rows["user"].to_numpy(), self.rows["item"].to_numpy()
+        while not (enough := (np.bincount(user) >= k)[user] & (np.bincount(item) >= k)[item]).all():
+            kept, user, item = kept[enough], user[enough], item[enough]
+        return kept
+
+
+def pair_codes(user: np.ndarray, item: np.ndarray) -> np.ndarray:
+    """A number for each row's pair, rising with the user and then the item."""
+    return np.unique(user.astype(np.int64) << 32 | item, return_inverse=True)[1]
+
+
+def least_rows(group: np.ndarray, keys: list[np.ndarray]) -> np.ndarray:
+    """For each group, the position of its least row, comparing by the keys in turn."""
+    count = group.max() + 1
+    candidates = np.arange(len(group))
+    for key in keys:
+        if len(candidates) > count:
+            values, groups = key[candidates], group[candidates]
+            least = np.full(count, values.max())
+            np.minimum.at(least, groups, values)
+            candidates = candidates[values == least[groups]]
+    positions = np.empty(count, dtype=np.int64)
+    positions[group[candidates]] = candidates
+    return positions
