@@ -10,23 +10,27 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 # Names load on first use, so that the command line starts at once and serving never imports torch.
-_MODULES = {
-    "errors": "InputError",
-    "data.purchases": "Purchases Split",
-    "data.ratings": "Ratings RatingSplit",
-    "data.grades": "Grades",
-    "data.prices": "price_levels level_counts level_concentration cwtp cwtp_entropy",
-    "data.datasets": "load_dataset",
-    "data.reading": "read_purchases read_ratings",
-    "data.simulate": "simulate_purchases simulate_ratings",
-    "models.ranker": "Ranker",
+_MODELS = {
     "models.popularity": "ItemPop",
     "models.factorization": "BPRMF FM PUP",
     "models.neural": "PaDQ DeepFM GCMC NGCF",
     "models.neighbours": "ItemKNN EASE",
-    "models.rater": "Rater evaluate_ratings",
+    "models.price_blend": "PriceBlend",
     "models.rating_baselines": "UserMean ItemMean PMF BiasedMF LLORMA CPMF RatingFM CoMF",
     "models.earp": "EARP",
+}
+_OTHERS = {
+    "errors": "InputError",
+    "files.datasets": "load_dataset",
+    "files.reading": "read_purchases read_ratings",
+    "files.publishers": "read_amazon read_yelp read_dianping",
+    "data.purchases": "Purchases Split",
+    "data.ratings": "Ratings RatingSplit",
+    "data.prices": "price_levels level_counts level_concentration cwtp cwtp_entropy",
+    "data.grades": "Grades",
+    "data.simulate": "simulate_purchases simulate_ratings",
+    "models.ranker": "Ranker",
+    "models.rater": "Rater evaluate_ratings",
     "models.model_file": "load_model",
     "evaluation": "evaluate",
     "experiments.runner": "Runner",
@@ -34,7 +38,8 @@ _MODULES = {
     "experiments.verdicts": "Claim contrast judge",
     "experiments.study": "Study",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+_HOMES = {name: module for module, names in (_MODELS | _OTHERS).items() for name in names.split()}
+MODELS = " ".join(_MODELS.values()).split()
 __all__ = sorted(_HOMES)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pricerec_core.errors import require
 from pricerec_core.storage import atomic_write
 
 # What a spreadsheet would run. A plain signed number is harmless, and stays as it is.
@@ -26,7 +27,7 @@ def csv_text(table: pd.DataFrame, index: bool = True) -> str:
         table = table.set_axis([" ".join(map(str, levels)) for levels in table.columns], axis=1)
     flat = table.reset_index() if index else table.reset_index(drop=True)
     safe = pd.DataFrame({number: _defuse(flat.iloc[:, number]) for number in range(flat.shape[1])})
-    return safe.to_csv(index=False, header=list(_defuse(flat.columns)), float_format="%.10g", lineterminator="\n")
+    return safe.to_csv(index=False, header=list(_defuse(flat.columns)), float_format="%.8g", lineterminator="\n")
 
 
 def write_text(text: str, path: Path) -> None:
@@ -36,6 +37,19 @@ def write_text(text: str, path: Path) -> None:
 
 def write_csv(table: pd.DataFrame, path: Path, index: bool = True) -> None:
     write_text(csv_text(table, index), path)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """In the format that the name ends in. Parquet and JSON Lines keep every id to the letter."""
+    suffix = path.suffix.lower()
+    require(suffix in (".csv", ".jsonl", ".parquet"), f"{path.name} must end in .csv, .jsonl or .parquet.")
+    if suffix == ".csv":
+        write_csv(table, path, index=False)
+    elif suffix == ".jsonl":
+        write_text(table.to_json(orient="records", lines=True, force_ascii=False), path)
+    else:
+        with atomic_write(path) as scratch:
+            table.to_parquet(scratch)
 
 
 def write_latex(table: pd.DataFrame, path: Path, comment: str) -> None:

@@ -11,6 +11,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from pricerec_core.errors import require
+from pricerec_core.progress import progress
 
 _SCORES_PER_BLOCK = 2**21
 _thread_pools = cache(ThreadpoolController)
@@ -108,7 +109,8 @@ def top_items(
             pool["num_threads"] for pool in _thread_pools().select(user_api="blas").info() or [{"num_threads": 1}]
         )
         with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as executor:
-            list(executor.map(rank_block, range(0, len(rows), size)))
+            blocks = range(0, len(rows), size)
+            list(progress(executor.map(rank_block, blocks), "ranking", "block", len(blocks)))
     keys = keys[:, :, ::-1]
     chosen = np.where(keys == empty, -1, tie_order[keys & 0xFFFFFFFF])
     scores = np.copysign(np.abs(keys >> 32).astype(np.int32).view(np.float32), keys, dtype=np.float32)

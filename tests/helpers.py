@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,8 +45,16 @@ class Fixed(pr.Ranker):
 
 def exported(base):
     """One of each model of this kind that the package exports."""
-    kinds = [getattr(pr, name) for name in pr.__all__]
-    return [kind() for kind in kinds if isinstance(kind, type) and base in kind.__mro__[1:]]
+    return [getattr(pr, name)() for name in pr.MODELS if issubclass(getattr(pr, name), base)]
+
+
+def python(script, *arguments):
+    run = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(run, capture_output=True, text=True, cwd=Path(__file__).parents[1])
+
+
+def command(*arguments):
+    return python("from pricerec_core.cli import main; main()", *arguments)
 
 
 def needs(path):

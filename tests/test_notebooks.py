@@ -1,16 +1,15 @@
 """What nbval does not check, and the command that runs notebooks."""
 
 import re
-import subprocess
-import sys
 
 import nbformat
 import pandas as pd
 import pytest
 
 import pricerec_core as pr
-from pricerec_core.reproduce import plan
+from pricerec_core.commands.reproduce import plan
 from pricerec_core.storage import notebook_folder
+from tests.helpers import command
 
 each_notebook = pytest.mark.parametrize("path", sorted(notebook_folder().glob("*.ipynb")), ids=lambda path: path.stem)
 
@@ -52,11 +51,6 @@ def test_mistakes_are_refused_before_anything_runs(names, given, message):
         plan(names, given)
 
 
-def command(*arguments):
-    script = "from pricerec_core.cli import main; main()"
-    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
-
-
 def test_reproduce_saves_everything_and_says_where(tmp_path):
     done = command("reproduce", "02", "--dataset", "simulated-purchases", "--out", tmp_path, "-p", "levels=4")
     folder = tmp_path / "simulated-purchases"
@@ -71,3 +65,31 @@ def test_a_notebooks_complaint_reaches_the_terminal_without_a_traceback(tmp_path
     done = command("reproduce", "03", "--dataset", "simulated-purchases", "--out", tmp_path, "-p", "user=nobody")
     assert done.returncode == 1
     assert done.stderr.strip() == "Error: 03_purchase_heatmaps stopped: Unknown user: 'nobody'."
+
+
+def test_a_data_set_chooses_the_notebooks_of_its_kind(tmp_path):
+    pr.simulate_ratings(users=30, items=20).to_frame().to_csv(tmp_path / "reviews.csv")
+    for dataset in ("whisky", str(tmp_path / "reviews.csv")):
+        assert [path.stem[:2] for path in plan([], {"dataset": dataset})] == ["10", "11", "12", "13"]
+    with pytest.raises(pr.InputError, match="04_baselines cannot run on ratings"):
+        plan(["04"], {"dataset": "whisky"})
+
+
+def test_a_finished_notebook_trains_nothing_when_run_again_on_a_file(tmp_path):
+    pr.simulate_purchases(users=60, items=50).to_frame().rename(columns={"user": "who"}).to_csv(tmp_path / "shop.csv")
+    arguments = [
+        "reproduce",
+        "07",
+        "--dataset",
+        tmp_path / "shop.csv",
+        "--out",
+        tmp_path,
+        "-p",
+        'reading={"user": "who"}',
+    ]
+    runs = []
+    for _ in range(2):
+        done = command(*arguments)
+        assert done.returncode == 0, done.stderr
+        runs.append({path: path.stat().st_mtime_ns for path in (tmp_path / "cache").rglob("*.parquet")})
+    assert len(runs[0]) == 15 and runs[0] == runs[1]

@@ -99,7 +99,7 @@ def test_shuffling_moves_prices_only_within_categories(small_split):
 
 def test_a_frame_round_trips():
     data = pr.simulate_purchases(users=30, items=20)
-    assert pr.read_purchases(data.to_frame()).fingerprint == data.fingerprint
+    pd.testing.assert_frame_equal(pr.read_purchases(data.to_frame()).to_frame(), data.to_frame())
     renamed = lines_of([("u", "a")]).rename(columns={"user": "who"})
     assert pr.read_purchases(renamed, user="who").users.tolist() == ["u"]
 

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +13,7 @@ from distributed import LocalCluster
 import pricerec_core as pr
 from pricerec_core.experiments import source
 from pricerec_core.experiments.tuning import next_point
+from tests.helpers import python
 
 MODELS = {"popular": pr.ItemPop(), "small": pr.PUP(epochs=2, dim=16), "large": pr.PUP(epochs=2), "ease": pr.EASE()}
 
@@ -110,11 +109,11 @@ def test_a_killed_process_leaves_only_finished_runs(tmp_path):
         import pricerec_core as pr
         from tests.test_runner import Scripted
         runner = pr.Runner()
-        runner.run({{"m": Scripted(log={str(tmp_path / "log")!r}, fault="die")}}, pr.simulate_purchases(30, 30).split(), range(3))
+        model = Scripted(log={str(tmp_path / "log")!r}, fault="die")
+        runner.run({{"m": model}}, pr.simulate_purchases(30, 30).split(), range(3))
         print(runner.trained)
     """
-    run = [sys.executable, "-c", textwrap.dedent(script)]
-    killed, resumed = (subprocess.run(run, capture_output=True, text=True, cwd=Path(__file__).parents[1]) for _ in "12")
+    killed, resumed = (python(textwrap.dedent(script)) for _ in range(2))
     assert (killed.returncode, resumed.stdout) == (1, "2\n")
 
 

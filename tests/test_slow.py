@@ -9,22 +9,27 @@ from tests.helpers import needs_beauty
 pytestmark = pytest.mark.slow
 
 
-def simulated_split(effect, seed):
-    return pr.simulate_purchases(users=2000, items=2000, price_effect=effect, seed=seed).k_core(5).split("per-user")
+def simulated_split(size, effect, seed):
+    return pr.simulate_purchases(users=size, items=size, price_effect=effect, seed=seed).k_core(5).split("per-user")
 
 
-def price_ablation_verdict(pup, split):
+def price_ablation_verdict(versions, split):
     """The claim "price helps" as notebook 05 tests it, less Holm's correction for that notebook's other claims."""
-    runner, priced = pr.Runner(), pup.but(use_category=False)
-    results = runner.run({"price": priced, "bare": priced.but(use_price=False)}, split, range(3))
-    results |= runner.run({"placebo": priced}, split.shuffle_prices, range(3))
+    results = pr.Runner().run(versions, split, range(3))
+    results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(3))
     return pr.judge([pr.Claim("Price helps", results.beats(["price"], ["bare", "placebo"]))])["verdict"][0]
 
 
-@pytest.mark.parametrize(("effect", "data_sets", "least", "most"), [(1.0, 10, 8, 10), (0.0, 20, 0, 3)])
-def test_the_price_ablation_finds_what_is_planted_and_little_else(effect, data_sets, least, most):
-    pup = pr.tune({"PUP": pr.PUP()}, simulated_split(effect, seed=100)).best["PUP"]
-    verdicts = pd.Series([price_ablation_verdict(pup, simulated_split(effect, seed)) for seed in range(data_sets)])
+# PUP gains only a few per cent from the planted effect, which 2,000 users reveal in about six data sets of ten.
+@pytest.mark.parametrize(
+    ("size", "effect", "data_sets", "least", "most"), [(5000, 1.0, 5, 4, 5), (2000, 0.0, 20, 0, 3)]
+)
+def test_the_price_ablation_finds_what_is_planted_and_little_else(size, effect, data_sets, least, most):
+    untuned = {"price": pr.PUP(use_category=False), "bare": pr.PUP(use_category=False, use_price=False)}
+    tuned = pr.tune(untuned, simulated_split(size, effect, seed=100)).best
+    verdicts = pd.Series(
+        [price_ablation_verdict(tuned, simulated_split(size, effect, seed)) for seed in range(data_sets)]
+    )
     print(effect, verdicts.value_counts().to_dict())
     assert least <= (verdicts == "replicated").sum() <= most
 

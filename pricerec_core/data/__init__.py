@@ -1,1 +1,1 @@
-"""Purchases and ratings: where they come from, and how they are filtered and split."""
+"""Purchases and ratings: how they are filtered, split, priced and simulated."""

@@ -58,7 +58,8 @@ class Grades(NamedTuple):
         floor = (0.05 * np.median(sample)) ** 2
         # EM finds only a local optimum, so it starts twice: from equal shares and from equal ratios.
         starts = [np.quantile(sample, (np.arange(count) + 0.5) / count)]
-        starts.append(np.geomspace(*np.quantile(sample, [0.005, 0.995]), 2 * count + 1)[1::2])
+        low, high = np.quantile(sample, [0.005, 0.995])
+        starts.append(np.geomspace(low, high, 2 * count + 1)[1::2])
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
             fits = [
                 GaussianMixture(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,16 @@ import pandas as pd
 from pricerec_core.errors import InputError, require
 
 
-def as_text(values: pd.Series | pd.Index) -> pd.Index:
+def as_text(values: Any) -> pd.Index:
     """Ids as text. 42, 42.0 and "42" are one id, while "042" is another."""
 
     def spell(value: object) -> str:
         return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
-    if values.dtype == "str":
-        return pd.Index(values)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(values.dtype.categories.dtype)
+    if values.dtype == "str" or values.dtype.kind in "iu":
+        return pd.Index(values, dtype="str")
     return pd.Index([spell(value) for value in values.tolist()], dtype="str")
 
 

@@ -46,6 +46,16 @@ class Pairs:
         """The strictest usual k whose core keeps this share of the pairs."""
         return next((k for k in (10, 5, 3, 2) if len(self._core_rows(k)) >= keep * len(self)), 1)
 
+    def describe_core(self, core: Self, k: int) -> str:
+        """What `k_core(k)` removed from this data, in a sentence."""
+        if len(core) == len(self):
+            return "No user or item is set aside."
+        return (
+            f"The {k}-core sets aside users and items with fewer than {k} pairs: "
+            f"{len(self.users) - len(core.users):,} users, {len(self.items) - len(core.items):,} items "
+            f"and {len(self) - len(core):,} of {len(self):,} pairs."
+        )
+
     def sample_users(self, count: int) -> Self:
         """A fixed pseudo-random sample of users, with all their rows."""
         return self.select(np.isin(self.rows["user"], np.argsort(scramble(self.users))[:count]))

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from pricerec_core.data.ids import digest, drop_unused, encode, scramble
 from pricerec_core.data.pairs import Pairs, least_rows, pair_codes
-from pricerec_core.errors import InputError, require
+from pricerec_core.data.report import Report
+from pricerec_core.errors import require
 
 HELD_OUT_SHARE = 0.2
 
@@ -30,7 +31,9 @@ class Purchases(Pairs):
     rows: pd.DataFrame
     repeats: pd.DataFrame
     prices_are_levels: bool = False
+    cut: str = "global"  # "per-user" if each user's rows end at a time of their own
     never_negative: tuple["Purchases", ...] = field(default=())
+    report: Report | None = None
 
     @classmethod
     def from_lines(cls, lines: pd.DataFrame) -> "Purchases":
@@ -101,7 +104,9 @@ class Purchases(Pairs):
     @cached_property
     def fingerprint(self) -> str:
         repeats = pd.util.hash_pandas_object(self.repeats, index=False).sum()  # a sum ignores their order
-        extras = pd.Index([f"{self.prices_are_levels} {repeats}", *(part.fingerprint for part in self.never_negative)])
+        extras = pd.Index(
+            [f"{self.prices_are_levels} {self.cut} {repeats}", *(part.fingerprint for part in self.never_negative)]
+        )
         return digest(self.users, self.catalogue.reset_index(), self.rows, extras)
 
     def select(self, mask: np.ndarray, repeats: np.ndarray | bool = True) -> Self:
@@ -131,21 +136,24 @@ class Purchases(Pairs):
 
         With `repeats`, buying an item again is a target too, and bought items stay candidates.
         """
-        if by not in ("global", "per-user"):
-            raise InputError(f"Split by 'global' or 'per-user', not {by!r}.")
-        if repeats:
-            require(by == "global", "Repeat purchases can be targets only in a global split.")
-            return self._split_with_repeats()
-        part = self._global_parts(self.rows["time"].to_numpy()) if by == "global" else self._per_user_parts()
-        train, validation, test = (self.select(part == number, repeats=False) for number in range(3))
-        return Split(train, validation, test)
+        train, validation, test = self._divide(by, repeats, [(0,), (1,), (2,)])
+        return Split(train, validation, test, repeats)
 
-    def _split_with_repeats(self) -> "Split":
-        row = np.r_[np.arange(len(self)), self.repeats["row"]]
-        part = self._global_parts(np.concatenate([self.rows["time"], self.repeats["time"]]))
-        masks = [np.bincount(row[part == number], minlength=len(self)) > 0 for number in range(3)]
-        train = self.select(masks[0], repeats=part[len(self) :] == 0)
-        return Split(train, self.select(masks[1], False), self.select(masks[2], False), repeats=True)
+    def hold_out(self, repeats: bool = False) -> list["Purchases"]:
+        """The earlier 80% and the last 20%, cut in the way that these rows were themselves cut from a split."""
+        return self._divide(self.cut, repeats, [(0, 1), (2,)])
+
+    def _divide(self, by: str, repeats: bool, groups: list[tuple[int, ...]]) -> list["Purchases"]:
+        require(by in ("global", "per-user"), f"Split by 'global' or 'per-user', not {by!r}.")
+        require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
+        later = self.repeats if repeats else self.repeats[:0]
+        row, time = np.r_[np.arange(len(self)), later["row"]], np.concatenate([self.rows["time"], later["time"]])
+        part = self._global_parts(time) if by == "global" else self._per_user_parts()
+        parts = []
+        for inside in (np.isin(part, group) for group in groups):
+            mask = np.bincount(row[inside], minlength=len(self)) > 0
+            parts.append(replace(self.select(mask, repeats and inside[len(self) :]), cut=by))
+        return parts
 
     @staticmethod
     def _global_parts(time: np.ndarray) -> np.ndarray:
@@ -158,15 +166,19 @@ class Purchases(Pairs):
         second = first + 1 + np.abs(share_so_far[first + 1 : -1] - (1 - HELD_OUT_SHARE)).argmin()
         return (time > moments[first]).astype(np.int8) + (time > moments[second])
 
-    def _per_user_parts(self) -> np.ndarray:
+    def chronology(self) -> np.ndarray:
+        """The rows' positions by user, then time. Ties fall in a fixed order that is not that of the ids."""
         user, item = self.rows["user"].to_numpy(), self.rows["item"].to_numpy()
+        tie_break = pd.util.hash_array(scramble(self.users)[user] * np.uint64(3) + scramble(self.items)[item])
+        return np.lexsort((tie_break, self.rows["time"].to_numpy(), user))
+
+    def _per_user_parts(self) -> np.ndarray:
+        user = self.rows["user"].to_numpy()
         counts = np.bincount(user)
         held_out = np.rint(HELD_OUT_SHARE * counts)[user]
         require(held_out.any(), "A per-user split needs a user with three or more different items.")
-        tie_break = pd.util.hash_array(scramble(self.users)[user] * np.uint64(3) + scramble(self.items)[item])
-        order = np.lexsort((tie_break, self.rows["time"].to_numpy(), user))
         still_to_come = np.empty(len(user), dtype=np.int64)
-        still_to_come[order] = np.cumsum(counts)[user] - np.arange(len(user)) - 1
+        still_to_come[self.chronology()] = np.cumsum(counts)[user] - np.arange(len(user)) - 1
         return (still_to_come < 2 * held_out).astype(np.int8) + (still_to_come < held_out)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pricerec_core.data.ids import digest, drop_unused, encode
 from pricerec_core.data.pairs import Pairs, least_rows, pair_codes
+from pricerec_core.data.report import Report
 from pricerec_core.errors import require
 
 
@@ -24,6 +25,7 @@ class Ratings(Pairs):
     items: pd.Index
     rows: pd.DataFrame
     scale: tuple[float, float]
+    report: Report | None = None
 
     @classmethod
     def from_lines(cls, lines: pd.DataFrame, scale: tuple[float, float] | None = None) -> "Ratings":

@@ -15,7 +15,9 @@ import joblib
 from pricerec_core.storage import PACKAGE
 
 # Imported by the models, but with no part in any result.
-_BYSTANDERS = {f"{PACKAGE.name}.{name}" for name in ("errors", "progress", "serving", "models.model_file")}
+_BYSTANDERS = {
+    f"{PACKAGE.name}.{name}" for name in ("errors", "progress", "serving", "data.report", "models.model_file")
+}
 
 
 @cache

@@ -11,15 +11,16 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
 from pricerec_core import plots
-from pricerec_core.data.datasets import load_dataset
 from pricerec_core.data.ids import locate
-from pricerec_core.data.named_sets import NAMED_SETS, PROFILE_NAMES, describe
-from pricerec_core.errors import require
+from pricerec_core.errors import call_with, require
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
 from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex
+from pricerec_core.files.datasets import load_dataset
+from pricerec_core.files.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.files.reading import read_purchases, read_ratings
 from pricerec_core.progress import progress
 from pricerec_core.storage import atomic_write, output_folder
 
@@ -47,15 +48,27 @@ PROFILES = {
 
 
 class Study:
+    """`dataset` is a name or a path, and `reading` holds the options of its loader or reader."""
+
     def __init__(
-        self, notebook: str, dataset: str, profile: str = "quick", out: str | None = None, scheduler: str | None = None
+        self,
+        notebook: str,
+        dataset: str,
+        profile: str = "quick",
+        out: str = "",
+        reading: dict[str, Any] | None = None,
+        scheduler: str = "",
+        kind: str = "purchases",
     ) -> None:
         require(profile in PROFILES, f"profile must be one of {', '.join(PROFILE_NAMES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
-        self.profile, self.about = PROFILES[profile], describe(self.dataset)
+        self.profile, self.about = PROFILES[profile], describe(self.dataset, kind)
+        require(self.about.kind == kind, f"This notebook needs {kind}, and {dataset} holds {self.about.kind}.")
+        self.reading = reading or {}
         self.seeds = range(self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits)
         self.runner = Runner(scheduler=scheduler or None)
-        root = Path(out) if out else output_folder(profile, self.dataset in NAMED_SETS)
+        self.is_file = self.dataset not in NAMED_SETS
+        root = Path(out) if out else output_folder(profile, public_data=not (self.is_file or self.reading))
         self.folder = root / self.about.folder / notebook
         self.split: Callable[..., Any] = cache(lambda *how, **options: self.data.split(*how, **options))
         self._runs: list[pd.DataFrame] = []
@@ -67,12 +80,20 @@ class Study:
     @cached_property
     def everything(self) -> Any:
         """The data set as loaded, before filtering."""
-        return load_dataset(self.dataset)
+        if self.is_file:
+            return call_with(
+                read_purchases if self.about.kind == "purchases" else read_ratings, self.dataset, **self.reading
+            )
+        return load_dataset(self.dataset, **self.reading)
+
+    @cached_property
+    def core(self) -> int:
+        return self.about.core or self.everything.suitable_core()
 
     @cached_property
     def data(self) -> Any:
         """The data set's k-core, or in the quick profile a sample of its users."""
-        data = self.everything.k_core(self.about.core or self.everything.suitable_core())
+        data = self.everything.k_core(self.core)
         if self.profile.sample_pairs and len(data) > self.profile.sample_pairs:
             data = data.sample_users(len(data.users) * self.profile.sample_pairs // len(data))
             data = data.k_core(data.suitable_core(keep=0.5))
@@ -141,7 +162,7 @@ class Study:
         write_csv(verdicts.assign(**context), self.folder / "claims.csv", index=False)
         every = pd.concat(pd.read_csv(path) for path in sorted(self.folder.parent.glob("*/claims.csv")))
         write_csv(every, self.folder.parent / "claims.csv", index=False)
-        if self.dataset.startswith("simulated"):
+        if self.dataset.startswith("simulated") and not self.is_file:
             display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
         return _readable(verdicts)
 

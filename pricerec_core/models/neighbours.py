@@ -80,11 +80,32 @@ def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     return inverse
 
 
+def solve_ease(bought: sparse.csr_array, penalty: float) -> dict[str, np.ndarray]:
+    """The inverse of the smaller Gram matrix, and the diagonal of P."""
+    buyers, (users, items) = bought.T.tocsr(), bought.shape
+    if items <= users:
+        inverse = inverse_gram(buyers, penalty)
+        return {"item_inverse": inverse, "diagonal": inverse.diagonal().copy()}
+    inverse = inverse_gram(bought, penalty)
+    blocks = (buyers[first : first + 1024] for first in range(0, items, 1024))
+    leverage = np.concatenate([block.multiply(block @ inverse).sum(axis=1) for block in blocks])
+    # P is (I - X' inverse X) / penalty. The scores are ratios of its entries, so the penalty cancels.
+    return {"user_inverse": inverse, "diagonal": 1 - leverage}
+
+
+def ease_scores(solution: dict[str, Any], bought: sparse.csr_array, baskets: sparse.csr_array) -> np.ndarray:
+    """`baskets` times B, for the `solution` that was found on `bought`."""
+    own = baskets.toarray()
+    if "item_inverse" in solution:
+        return own - baskets @ solution["item_inverse"] / solution["diagonal"]
+    return own - (own - (bought @ own.T).T @ solution["user_inverse"] @ bought) / solution["diagonal"]
+
+
 class EASE(ItemToItem):
     """A ridge regression of each item on all the others (Steck, 2019): S = X B.
 
     With P = (X'X + `penalty` I)⁻¹, B = I - P / diag(P). Where users are fewer than items, the same
-    scores come from the smaller user-by-user matrix, since X P = (X X' + `penalty` I)⁻¹ X.
+    scores come from the smaller user-by-user matrix, by the Woodbury identity.
     """
 
     penalty: float = setting(500.0, least=1e-6)
@@ -92,33 +113,21 @@ class EASE(ItemToItem):
     search_space: ClassVar = {"penalty": (5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0, 1e3, 2e3, 5e3, 1e4, 2e4, 5e4)}
 
     def learn(self, train: Purchases, validation: Purchases | None) -> dict[str, Any]:
-        bought = train.matrix()
-        buyers, size = bought.T.tocsr(), min(bought.shape)
+        users, items = len(train.users), len(train.items)
         require(
-            size <= MAX_EASE_ROWS,
-            f"EASE would need {4 * size**2 / 1e9:.1f} GB for {bought.shape[0]:,} users and {bought.shape[1]:,} items. "
-            f"One of the two must be at most {MAX_EASE_ROWS:,}: filter with k_core, or use ItemKNN.",
+            min(users, items) <= MAX_EASE_ROWS,
+            f"EASE would need {4 * min(users, items) ** 2 / 1e9:.1f} GB for {users:,} users and {items:,} items. "
+            f"One of the two must be at most {MAX_EASE_ROWS:,}: filter with k_core, or use PriceBlend.",
         )
-        if size == len(train.items):
-            inverse = inverse_gram(buyers, self.penalty)
-            return {"item_inverse": inverse, "diagonal": inverse.diagonal().copy()}
-        inverse = inverse_gram(bought, self.penalty)
-        blocks = (buyers[first : first + 1024] for first in range(0, len(train.items), 1024))
-        leverage = np.concatenate([block.multiply(block @ inverse).sum(axis=1) for block in blocks])
-        return {"user_inverse": inverse, "diagonal": (1 - leverage) / np.float32(self.penalty)}
+        return solve_ease(train.matrix(), self.penalty)
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        learned, own = self.learned, self.learned["bought"][users]
-        if "item_inverse" in learned:
-            projected = own @ learned["item_inverse"]
-        else:
-            projected = learned["user_inverse"][users] @ learned["bought"]
-        return own.toarray() - projected / learned["diagonal"]
+        return ease_scores(self.learned, self.learned["bought"], self.learned["bought"][users])
 
     def weights_towards(self, item: int) -> np.ndarray:
         learned, bought = self.learned, self.learned["bought"]
         if "item_inverse" in learned:
             column = learned["item_inverse"][item]
         else:
-            column = -(bought[:, [item]].T @ learned["user_inverse"] @ bought).ravel() / self.penalty
+            column = -(bought[:, [item]].T @ learned["user_inverse"] @ bought).ravel()
         return np.where(np.arange(len(column)) == item, 0, -column / learned["diagonal"][item])

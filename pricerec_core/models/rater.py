@@ -44,7 +44,7 @@ class Rater(Model):
             learned.update(self.learn(train))
         return self
 
-    def predict(self, users: object, items: object) -> pd.DataFrame:
+    def predict(self, users: Any, items: Any) -> pd.DataFrame:
         """A prediction for each user and the item beside it, clipped to the scale.
 
         Where one of the two is not in the training data, the other's mean rating stands in, and where

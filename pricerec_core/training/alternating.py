@@ -33,7 +33,9 @@ class Factors:
         weights: np.ndarray | None = None,
     ) -> None:
         self.codes = user, item
-        self.tables = [np.column_stack([part[n] for part in columns]).astype(np.float32, order="C") for n in (0, 1)]
+        self.tables = [
+            np.column_stack(parts).astype(np.float32, order="C") for parts in list(zip(*columns, strict=True))[:2]
+        ]
         self.sides = [Side.of(self.codes[n], self.codes[1 - n], len(self.tables[n])) for n in (0, 1)]
         self.first, self.penalties = [], []
         for n, table in enumerate(self.tables):
@@ -68,7 +70,7 @@ class Factors:
         return self.solve(1) + self.penalty()
 
     def products(self) -> np.ndarray:
-        return row_products(*self.tables, *self.codes)
+        return row_products(self.tables[0], self.tables[1], *self.codes)
 
 
 def row_products(users: np.ndarray, items: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:

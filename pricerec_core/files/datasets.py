@@ -1,19 +1,23 @@
 """Loads the named data sets."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pricerec_core.data.downloads import Remote
 from pricerec_core.data.ids import scramble
-from pricerec_core.data.named_sets import NAMED_SETS
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.simulate import simulate_purchases, simulate_ratings
-from pricerec_core.errors import require
+from pricerec_core.errors import call_with, require
+from pricerec_core.files.downloads import Remote
+from pricerec_core.files.named_sets import NAMED_SETS
+from pricerec_core.files.publishers import amazon_lines, read_dianping, read_yelp
+from pricerec_core.files.reading import read_purchases
 from pricerec_core.storage import data_folder
 
 
@@ -36,13 +40,49 @@ def complete_journey() -> Purchases:
     return Purchases.from_lines(lines[is_product & (sales["quantity"] > 0) & (sales["sales_value"] > 0)])
 
 
+def _downloaded(folder: str, names: list[str], address: str) -> list[Path]:
+    """Files that users must fetch themselves, as their terms ask."""
+    paths = [data_folder() / folder / name for name in names]
+    missing = ", ".join(path.name for path in paths if not path.exists())
+    require(not missing, f"Get {missing} from {address}, and put them in {data_folder() / folder}.")
+    return paths
+
+
+def _amazon_department(folder: str, department: str) -> pd.DataFrame:
+    stem = department.replace(" & ", "_and_").replace(" ", "_")
+    address = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles/"
+    reviews, meta = _downloaded(folder, [f"reviews_{stem}_5.json.gz", f"meta_{stem}.json.gz"], address)
+    return amazon_lines(reviews, meta, department)
+
+
 def amazon_beauty() -> Purchases:
+    """From the publisher's two files, or from the same data as two plain tables."""
     folder = data_folder() / "amazon-beauty"
-    require((folder / "items.csv.gz").exists(), f"Put purchases.csv.gz and items.csv.gz in {folder}.")
-    text = {"user": "str", "item": "str"}
-    lines, items = (pd.read_csv(folder / f"{name}.csv.gz", dtype=text) for name in ("purchases", "items"))
-    lines = lines.merge(items.dropna(subset="price"))
-    return Purchases.from_lines(lines.assign(time=pd.to_datetime(lines["timestamp"], unit="s")))
+    if (folder / "purchases.csv.gz").exists():
+        return read_purchases(folder / "purchases.csv.gz", items=folder / "items.csv.gz")
+    return Purchases.from_lines(_amazon_department(folder.name, "Beauty"))
+
+
+def amazon() -> Purchases:
+    """The PUP paper's five departments."""
+    names = ("Cell Phones & Accessories", "Tools & Home Improvement", "Toys & Games", "Video Games", "Beauty")
+    parts = {name: _amazon_department("amazon", name) for name in names}
+    return Purchases.from_lines(
+        pd.concat(part.assign(category=f"{name}|" + part["category"]) for name, part in parts.items())
+    )
+
+
+def yelp(authors_recipe: bool = False) -> Purchases:
+    names = ["yelp_academic_dataset_review.json", "yelp_academic_dataset_business.json"]
+    reviews, businesses = _downloaded("yelp", names, "https://www.yelp.com/dataset")
+    return read_yelp(reviews, businesses, authors_recipe=authors_recipe)
+
+
+def dianping(city: str | int | None = None) -> Ratings:
+    reviews, businesses = _downloaded(
+        "dianping", ["reviews.txt", "businesses.txt"], "Yongfeng Zhang's Dianping data set"
+    )
+    return read_dianping(reviews, businesses, city)
 
 
 WHISKY = Remote(
@@ -79,6 +119,10 @@ def whisky() -> Ratings:
 _LOADERS: dict[str, Callable[..., Any]] = {
     "complete-journey": complete_journey,
     "amazon-beauty": amazon_beauty,
+    "amazon": amazon,
+    "yelp": yelp,
+    "yelp-authors": partial(yelp, authors_recipe=True),
+    "dianping": dianping,
     "simulated-purchases": simulate_purchases,
     "whisky": whisky,
     "simulated-ratings": simulate_ratings,
@@ -88,4 +132,4 @@ _LOADERS: dict[str, Callable[..., Any]] = {
 def load_dataset(name: str, **options: Any) -> Any:
     """A named data set, before k-core filtering. `options` go to its loader."""
     require(name in NAMED_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
-    return _LOADERS[name](**options)
+    return call_with(_LOADERS[name], **options)

@@ -1,5 +1,7 @@
 """The names that users may ask for. Nothing heavy is imported, so the command line reads them at once."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 from pricerec_core.errors import require
@@ -19,6 +21,10 @@ NAMED_SETS = {
     for about in (
         About("complete-journey", "Complete Journey", "purchases", 10),
         About("amazon-beauty", "Amazon Beauty", "purchases", 5),
+        About("amazon", "Amazon, five departments", "purchases", 5),
+        About("yelp", "Yelp restaurants", "purchases", 10),
+        About("yelp-authors", "Yelp restaurants, by the PUP authors' recipe", "purchases", 1),
+        About("dianping", "Dianping", "ratings", 5),
         About("simulated-purchases", "SIMULATED purchases", "purchases", 5),
         About("whisky", "Reddit whisky reviews", "ratings", 5),
         About("simulated-ratings", "SIMULATED ratings", "ratings", 5),
@@ -26,6 +32,10 @@ NAMED_SETS = {
 }
 
 
-def describe(dataset: str) -> About:
-    require(dataset in NAMED_SETS, f"There is no data set {dataset!r}. The names are: {', '.join(NAMED_SETS)}.")
-    return NAMED_SETS[dataset]
+def describe(dataset: str, kind: str = "purchases") -> About:
+    """A named set, or else a file of this kind. A file's folder can never be that of a named set."""
+    if dataset in NAMED_SETS:
+        return NAMED_SETS[dataset]
+    path = Path(dataset).expanduser()
+    require(path.is_file(), f"{dataset!r} is neither a file nor one of: {', '.join(NAMED_SETS)}.")
+    return About("file-" + re.sub(r"\W+", "-", path.name), path.name, kind, None)

@@ -1,7 +1,6 @@
 """Runs notebooks through papermill, with the checks that papermill leaves out."""
 
 import ast
-import json
 import logging
 import os
 import sys
@@ -12,8 +11,10 @@ from typing import Any
 import nbformat
 import papermill
 
-from pricerec_core.data.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.commands.arguments import typed
 from pricerec_core.errors import InputError, require
+from pricerec_core.files.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.files.reading import kind_of
 from pricerec_core.storage import notebook_folder, output_folder
 
 
@@ -31,50 +32,35 @@ def defaults_of(notebook: Path) -> dict[str, Any]:
     }
 
 
-def _typed(name: str, text: str, default: Any) -> Any:
-    """Text stays text, so that the user 007 is not the user 7. Other values are JSON of the default's type."""
-    if default is None or isinstance(default, str):
-        return text
-    try:
-        value = json.loads(text)
-    except ValueError:
-        value = None
-    fits = type(value) is type(default) or (isinstance(default, float) and type(value) is int)
-    require(fits, f"{name} takes a value like {json.dumps(default)}, not {text!r}.")
-    return value
-
-
 def plan(names: Sequence[str], given: dict[str, str]) -> dict[Path, dict[str, Any]]:
     """Each notebook to run, with its parameters. Without names: all that suit the data set."""
     require(given.get("profile", "quick") in PROFILE_NAMES, f"The profiles are: {', '.join(PROFILE_NAMES)}.")
     paths = [find_notebook(name) for name in names] or sorted(notebook_folder().glob("*.ipynb"))
     defaults = {path: defaults_of(path) for path in paths}
-    if "dataset" in given:
-        kind = describe(given["dataset"]).kind
-        other = [
-            path
-            for path, found in defaults.items()
-            if "dataset" not in found or describe(found["dataset"]).kind != kind
-        ]
+    if "dataset" in given and (describe(given["dataset"]).core or not names):
+        kind = describe(given["dataset"]).kind if given["dataset"] in NAMED_SETS else kind_of(given["dataset"])
+        other = [path for path, found in defaults.items() if describe(found["dataset"]).kind != kind]
         require(not (names and other), f"{', '.join(path.stem for path in other)} cannot run on {kind}.")
         defaults = {path: found for path, found in defaults.items() if path not in other}
     known = {name for found in defaults.values() for name in found}
     if unknown := sorted(given.keys() - known):
         raise InputError(f"Unknown parameter {', '.join(unknown)}. The parameters are: {', '.join(sorted(known))}.")
     return {
-        path: found | {name: _typed(name, text, found[name]) for name, text in given.items() if name in found}
+        path: found | {name: typed(name, text, found[name]) for name, text in given.items() if name in found}
         for path, found in defaults.items()
     }
 
 
-def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> None:
+def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
     """Run one notebook, with its progress bars on this terminal instead of in its outputs."""
     executed.parent.mkdir(parents=True, exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    os.environ.setdefault("PRICEREC_PROGRESS", "text")
+    paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]  # papermill formats them
     options = {"progress_bar": False, "stderr_file": sys.stderr, "extra_arguments": ["--log-level=ERROR"]}
+    os.environ.setdefault("PRICEREC_PROGRESS", "text")
+    os.environ.pop("MPLBACKEND", None)  # any other than the kernel's own would leave the figures out
     try:
-        result = papermill.execute_notebook(str(notebook), str(executed), parameters, **options)
+        result = papermill.execute_notebook(*paths, parameters, **options)
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue} (see {executed})"
         raise InputError(f"{notebook.stem} stopped: {cause}") from error
@@ -82,19 +68,19 @@ def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> None:
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     nbformat.write(result, executed)
+    return result
 
 
-def reproduce(names: Sequence[str], given: dict[str, str]) -> None:
-    figures, notebooks = set(), set()
-    for notebook, parameters in plan(names, given).items():
-        dataset, profile, out = parameters.get("dataset"), parameters["profile"], parameters["out"]
-        folder = describe(dataset).folder if dataset else ""
-        figures.add(Path(out or output_folder(profile, not dataset or dataset in NAMED_SETS), folder))
+def reproduce(notebooks: Sequence[str], others: Sequence[tuple[str, str]], **given: str) -> None:
+    figures, copies = set(), set()
+    for notebook, parameters in plan(notebooks, given | dict(others)).items():
+        dataset, profile, out = parameters["dataset"], parameters["profile"], parameters["out"]
+        folder = describe(dataset).folder
+        figures.add(Path(out or output_folder(profile, dataset in NAMED_SETS and not parameters["reading"]), folder))
         # Executed notebooks are large, so by default they stay out of figures/.
         executed = Path(out or output_folder(profile, public_data=False), folder, notebook.name)
-        require(executed.resolve() != notebook, "Choose another --out: this one would overwrite the notebooks.")
-        print(f"Running {notebook.stem}")
+        print(f"Running {notebook.stem}", flush=True)
         execute(notebook, parameters, executed)
-        notebooks.add(executed.parent)
-    for label, folders in (("Executed notebooks", notebooks), ("Figures, tables and verdicts", figures)):
+        copies.add(executed.parent)
+    for label, folders in (("Executed notebooks", copies), ("Figures, tables and verdicts", figures)):
         print(f"{label} are in:\n" + "\n".join(f"  {folder.resolve()}" for folder in sorted(folders)))

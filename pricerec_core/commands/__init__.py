@@ -1,0 +1,1 @@
+"""What each `pricerec` command does. cli.py only parses the arguments."""

@@ -1,0 +1,123 @@
+"""Our own model: a weighted sum of signals that a shop can name, price among them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special
+
+from pricerec_core import serving
+from pricerec_core.data.ids import id_list
+from pricerec_core.data.purchases import Purchases
+from pricerec_core.errors import InputError, require
+from pricerec_core.models import signals
+from pricerec_core.models.base import setting
+from pricerec_core.models.ranker import Ranker, UsesPriceLevels
+
+PARTS = ("similar items", "bought next", "popularity", "trend", "category", "price")
+_TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 100
+_TEACHING_USERS, _SCORES_PER_BLOCK = 4000, 2**20
+
+
+class PriceBlend(UsesPriceLevels, Ranker):
+    """A weighted sum of EASE's score, what is bought next, popularity, trend, and category and price habits.
+
+    The weights are learned inside the training rows. Signals from their earlier 80% must pick the last
+    20% out of each customer's likeliest candidates, by the softmax loss. The signals are then rebuilt
+    from all the rows. `without` leaves out some of `PARTS`. With `repeats`, buying again counts too.
+    """
+
+    penalty: float = setting(50.0, least=1e-3)  # EASE's, before it is scaled by the root of the mean history's length
+    without: tuple[str, ...] = ()
+    repeats: bool = setting(False, choices=(False, True))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(set(self.without) < set(PARTS), f"without lists some of {PARTS}, not {self.without!r}.")
+
+    def _gather(self, data: Purchases) -> dict[str, Any]:
+        shop = signals.gather(data, self.item_attributes(data)["level"], self.price_levels, self.penalty, self.repeats)
+        sample = signals.histories(shop).take(data.users.get_indexer(data.sample_users(100).users))
+        sizes = [np.sqrt(np.square(raw).mean()) or 1 for raw in signals.likeness(shop, sample)]
+        return shop | {"units": np.array(sizes, np.float32)}
+
+    def _signals(self, shop: dict[str, Any], who: signals.Histories) -> Iterator[signals.Signal]:
+        return (signal for signal in signals.signals(shop, who, self.repeats) if signal.part not in self.without)
+
+    def learn(self, train: Purchases, validation: Purchases | None) -> dict[str, Any]:
+        examples = list(self._examples(train))
+        shop = self._gather(train)
+        priors = np.array([signal.prior for signal in self._signals(shop, signals.histories(shop).take(np.arange(1)))])
+        weights = fit_softmax(*map(np.concatenate, zip(*examples, strict=True)), priors) if examples else priors
+        return shop | {"weights": weights.astype(np.float32)}
+
+    def _examples(self, train: Purchases) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """By customer and candidate: the signals, the credit for a purchase, and whether it could be shown."""
+        try:
+            past, future = train.hold_out(self.repeats)
+        except InputError:  # Too few rows or dates to hold any out: the prior weights stand.
+            return
+        future = future.select(future.users.isin(past.users)[future.rows["user"]]).sample_users(_TEACHING_USERS)
+        shop, rng, items = self._gather(past), np.random.default_rng(0), len(train.items)
+        rows, targets, size = past.users.get_indexer(future.users), future.matrix(), max(8, _SCORES_PER_BLOCK // items)
+        top = min(_TOP_CANDIDATES, items)
+        for block in (slice(first, first + size) for first in range(0, len(rows), size)):
+            who = signals.histories(shop).take(rows[block])
+            found = list(self._signals(shop, who))
+            shown = (who.times_bought.toarray() == 0) | self.repeats
+            guess = np.where(shown, sum(signal.prior * signal.values for signal in found), -np.inf)
+            order = np.argpartition(-guess, top - 1, axis=1)
+            # A few unlikely items keep the weights sensible far down the list as well.
+            extra = top + rng.choice(items - top, min(_RANDOM_CANDIDATES, items - top), replace=False)
+            at = np.arange(len(order))[:, None], order[:, np.r_[np.arange(top), extra]]
+            # A heavy buyer teaches more than a light one, but not in proportion.
+            credit = targets[block].toarray()[at] / np.sqrt(targets[block].sum(axis=1))[:, None]
+            yield np.stack([signal.values[at] for signal in found], axis=2), credit, shown[at]
+
+    def _score(self, who: signals.Histories) -> np.ndarray:
+        scores = np.zeros(who.recent.shape, np.float32)
+        for weight, signal in zip(self.learned["weights"], self._signals(self.learned, who), strict=True):
+            scores += weight * signal.values
+        return scores
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray:
+        return self._score(signals.histories(self.learned).take(users))
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        who, terms = signals.histories(self.learned).take(np.array([user])), defaultdict[str, float](float)
+        for weight, signal in zip(self.learned["weights"], self._signals(self.learned, who), strict=True):
+            terms[signal.term] += weight * signal.values[0, item]
+        return terms
+
+    def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
+        """Like `recommend`, for a new customer with these item ids. Ids new to the model are skipped."""
+        items = self.learned["items"].get_indexer(id_list(basket))
+        require((items >= 0).any(), "The model knows none of the items in the basket.")
+        who = signals.Histories.of_basket(items[items >= 0], len(self.learned["items"]))
+        top = serving.Shelf(**filters).best(
+            self.learned, lambda _: self._score(who), np.zeros(1, int), who.times_bought, k
+        )
+        return serving.listing(self.learned, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
+
+
+def fit_softmax(features: np.ndarray, credit: np.ndarray, shown: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """Minimise -Σ credit × log softmax(features·w) + |w - priors|² / 2, with a softmax for each customer."""
+    taught = credit.any(axis=1)
+    features, credit, hidden = features[taught].astype(float), credit[taught], np.where(shown[taught], 0, -np.inf)
+    flat = features.reshape(-1, len(priors))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = (flat @ weights).reshape(credit.shape)
+        log_total = special.logsumexp(scores + hidden, axis=1, keepdims=True)
+        excess = credit.sum(axis=1, keepdims=True) * np.exp(scores + hidden - log_total) - credit
+        return np.vdot(credit, log_total - scores) + np.square(
+            weights - priors
+        ).sum() / 2, excess.ravel() @ flat + weights - priors
+
+    return (
+        optimize.minimize(loss, priors, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+        if taught.any()
+        else priors
+    )

@@ -1,0 +1,181 @@
+"""The evidence that PriceBlend weighs: for a block of customers, one number for every item, many times over."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pricerec_core.data.purchases import Purchases
+from pricerec_core.models.neighbours import ease_scores, solve_ease
+
+# EASE is solved on at most this many users or, failing that, best sellers. That bounds its time and memory.
+_EASE_ROWS = 6000
+_FOLLOWING, _FOLLOWERS_KEPT = 10, 100
+_MOMENTS, _TREND_WIDTHS = 100, (3, 15)
+_PRICE_BANDS = 20
+
+
+class Histories(NamedTuple):
+    """A row a customer. `recent` weights their nth-latest item by 1/n. `moment` is the time to predict for."""
+
+    times_bought: sparse.csr_array
+    recent: sparse.csr_array
+    moment: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Histories":
+        return Histories(*(part[rows] for part in self))
+
+    @classmethod
+    def of_basket(cls, items: np.ndarray, catalogue_size: int) -> "Histories":
+        """A new customer who has just bought these items together."""
+        counts = sparse.csr_array(np.bincount(items, minlength=catalogue_size)[None].astype(np.float32))
+        return cls(counts, counts.sign(), np.array([_MOMENTS - 1]))
+
+
+class Signal(NamedTuple):
+    """`part` is what an ablation removes, `term` what `explain` shows, and `prior` the weight before any data."""
+
+    part: str
+    term: str
+    prior: float
+    values: np.ndarray
+
+
+def _followers(train: Purchases) -> sparse.csr_array:
+    """For each item, the items that its buyers took soon after it or, at half the weight, soon before."""
+    order, count = train.chronology(), len(train.items)
+    user, item = train.rows["user"].to_numpy()[order], train.rows["item"].to_numpy()[order]
+    after = sparse.csr_array((count, count), dtype=np.float32)
+    for gap in range(1, _FOLLOWING + 1):
+        same = np.flatnonzero(user[gap:] == user[:-gap])
+        after += sparse.csr_array(
+            (np.full(len(same), 1 / gap, np.float32), (item[same], item[same + gap])), after.shape
+        )
+    near = (after + after.T / 2).tocsr()
+    # The 20 keeps an item with few buyers from speaking as loudly as a well-known one.
+    near.data /= np.repeat(near.sum(axis=1) + 20, np.diff(near.indptr))
+    for row in np.flatnonzero(np.diff(near.indptr) > _FOLLOWERS_KEPT):
+        weights = near.data[near.indptr[row] : near.indptr[row + 1]]
+        weights[weights <= np.partition(weights, -_FOLLOWERS_KEPT - 1)[-_FOLLOWERS_KEPT - 1]] = 0
+    near.eliminate_zeros()
+    return near
+
+
+def _nearness(count: int, width: float) -> np.ndarray:
+    return np.exp(-np.abs(np.subtract.outer(np.arange(count), np.arange(count))) / width).astype(np.float32)
+
+
+def _trends(moment: np.ndarray, item: np.ndarray, items: int) -> np.ndarray:
+    """By width, moment and item: the log of its sales around that moment, over those expected from its total."""
+    sales = sparse.csr_array((np.ones(len(item), np.float32), (moment, item)), (_MOMENTS, items))
+    per_moment, totals = sales.sum(axis=1) / len(item), sales.sum(axis=0)
+    windows = [2 * _nearness(_MOMENTS, width) for width in _TREND_WIDTHS]
+    return np.stack([np.log((window @ sales + 1) / (np.outer(window @ per_moment, totals) + 1)) for window in windows])
+
+
+def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: float, repeats: bool) -> dict[str, Any]:
+    """All that `signals` needs to know about the shop and its customers."""
+    bought, user, item = train.matrix(), train.rows["user"].to_numpy(), train.rows["item"].to_numpy()
+    later = train.repeats if repeats else train.repeats[:0]
+    row, time = (
+        np.r_[np.arange(len(train)), later["row"]],
+        pd.concat([train.rows["time"], later["time"]], ignore_index=True),
+    )
+    latest = time.groupby(row).max()
+    # Time is counted in hundredths of all purchases, so that a busy shop and a quiet one are treated alike.
+    moment = (time.rank(method="max").to_numpy(dtype=int) * _MOMENTS - 1) // len(time)
+    now = pd.Series(moment).groupby(user[row]).max().to_numpy() if train.cut == "per-user" else _MOMENTS - 1
+
+    def like_bought(values: Any) -> sparse.csr_array:
+        return sparse.csr_array((np.asarray(values, np.float32), bought.indices, bought.indptr), bought.shape)
+
+    buyers = bought.sum(axis=0)
+    head = np.sort(np.argsort(-buyers, kind="stable")[: None if len(train.users) <= _EASE_ROWS else _EASE_ROWS])
+    bands = (train.item_prices.rank(method="min").to_numpy(dtype=int) - 1) * _PRICE_BANDS // len(train.items)
+    return solve_ease(bought[:, head], penalty * (len(train) / len(train.users)) ** 0.5) | {
+        "bought": bought,
+        "times_bought": like_bought(np.bincount(row)),
+        "recent": like_bought(1 / latest.groupby(user).rank(ascending=False)),
+        "moment": np.full(len(train.users), now),
+        "buyers": buyers,
+        "head": head,
+        "followers": _followers(train),
+        "trends": _trends(moment, item[row], len(train.items)),
+        "item_categories": train.item_categories,
+        "item_levels": levels,
+        "level_count": np.array(max(level_count, levels.max() + 1)),
+        "item_bands": bands,
+    }
+
+
+def histories(shop: dict[str, Any]) -> Histories:
+    return Histories(*(shop[name] for name in Histories._fields))
+
+
+def _shares(weights: sparse.csr_array) -> sparse.csr_array:
+    return sparse.diags_array(1 / weights.sum(axis=1)) @ weights
+
+
+def likeness(shop: dict[str, Any], who: Histories) -> list[np.ndarray]:
+    """Three raw scores: EASE's, and one and two steps from the recent items along what is bought next."""
+    head, own = shop["head"], _shares(who.times_bought.sign())
+    ease = np.zeros(own.shape, np.float32)
+    ease[:, head] = ease_scores(shop, shop["bought"], own[:, head])
+    one_step = _shares(who.recent) @ shop["followers"]
+    spread = one_step.nnz > 0.05 * ease.size  # past this, the dense product is the faster one
+    two_steps = one_step.toarray() @ shop["followers"] if spread else (one_step @ shop["followers"]).toarray()
+    return [ease, one_step.toarray(), two_steps]
+
+
+def _affinity(
+    shop: dict[str, Any], own: sparse.csr_array, cells: np.ndarray, size: int, caution: float, blur: float = 0
+) -> np.ndarray:
+    """The log of how much more than the average customer each one buys from an item's cell.
+
+    Each run of `size` cells is judged by itself. A purchase also counts in the cells within about `blur`
+    of its own, and `caution` average purchases are added to every history.
+    """
+    usual = (
+        np.bincount(cells, shop["buyers"], (cells.max() // size + 1) * size).reshape(-1, size).astype(np.float32) + 0.1
+    )
+    usual /= usual.sum(axis=1, keepdims=True)
+    counts = sparse.csr_array((own.data, cells[own.indices], own.indptr), (own.shape[0], usual.size)).toarray()
+    counts = counts.reshape(-1, size)
+    totals = counts.sum(axis=1).reshape(own.shape[0], -1, 1)
+    if blur:
+        usual, counts = usual @ _nearness(size, blur), counts @ _nearness(size, blur)
+    lift = (counts.reshape(-1, *usual.shape) / usual + caution) / (totals + caution)
+    return np.log(lift).reshape(own.shape[0], -1).take(cells, axis=1)
+
+
+def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Signal]:
+    terms = [
+        ("similar items", "goes with what they bought"),
+        *[("bought next", "often bought after their recent items")] * 2,
+    ]
+    for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop["units"], strict=True):
+        # A root and a logarithm between them can bend the raw score into the shape that the data asks for.
+        score = raw.clip(min=0) / unit
+        yield Signal(part, term, 0.1, np.sqrt(score))
+        yield Signal(part, term, prior, np.log(8 * score + 1))
+    own = who.times_bought.sign()
+    yield Signal("popularity", "sells well", 0.1, np.broadcast_to(np.log1p(shop["buyers"]), own.shape))
+    for trend in shop["trends"]:
+        yield Signal("trend", "sells more than usual at this time", 0.3, trend[who.moment])
+    category, level, levels = shop["item_categories"], shop["item_levels"], int(shop["level_count"])
+    for history in (own, sparse.diags_array(own.sum(axis=1)) @ _shares(who.recent)):
+        yield Signal(
+            "category", "from a category they favour", 0.1, _affinity(shop, history, category, category.max() + 1, 5)
+        )
+    prices = {
+        "at their price level in this category": (category * levels + level, levels, 2, levels / 10),
+        "at their price level across categories": (level, levels, 3, levels / 10),
+        "near the amounts they pay": (shop["item_bands"], _PRICE_BANDS, 3, 1.5),
+    }
+    for term, cells in prices.items():
+        yield Signal("price", term, 0, _affinity(shop, own, *cells))
+    if repeats:
+        for history in (own, who.times_bought.log1p(), who.recent.sqrt()):
+            yield Signal("repeats", "they bought it before", 1, history.toarray())
