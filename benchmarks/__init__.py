@@ -1,0 +1,1 @@
+"""Side-by-side timings. Run `make benchmark` on an idle machine."""

@@ -101,6 +101,7 @@ def _parser() -> ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
     name = options.pop("command")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.getLogger("pricerec").setLevel(logging.ERROR)  # the commands print the reader's whole report
     try:
         getattr(import_module(f"pricerec_core.commands.{name}"), name)(**options)

@@ -69,7 +69,10 @@ def test_ngcf(layers):
             message = message + edge_weight(node, other) * (sent @ first + (sent * own) @ second)
         return np.where(message > 0, message, 0.2 * message)
 
-    check(model, network, lambda user, item: sum(vector(user, n) @ vector(USERS + item, n) for n in range(layers + 1)))
+    def joined(node):
+        return np.r_[vector(node, 0), *(vector(node, n) / np.linalg.norm(vector(node, n)) for n in range(1, layers + 1))]
+
+    check(model, network, lambda user, item: joined(user) @ joined(USERS + item))
 
 
 def test_deepfm():

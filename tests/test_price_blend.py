@@ -13,7 +13,7 @@ def test_the_weights_minimise_the_softmax_loss():
     rng = np.random.default_rng(0)
     features, shown = rng.normal(size=(60, 9, 4)), rng.random((60, 9)) < 0.8
     credit, priors = (features[..., 0] > 1) * shown * rng.random((60, 1)), np.full(4, 0.3)
-    weights = torch.tensor(fit_softmax(features, credit, shown, priors), requires_grad=True)
+    weights = torch.tensor(fit_softmax(priors, features, credit, shown), requires_grad=True)
     chances = (torch.tensor(features) @ weights).masked_fill(torch.tensor(~shown), -1e9).log_softmax(1)
     ((weights - 0.3).square().sum() / 2 - (torch.tensor(credit) * chances).sum()).backward()
     assert weights[0] > 1 and weights.grad.abs().max() < 0.01

@@ -207,6 +207,11 @@ def test_what_is_left_out_is_reported_with_its_lines(read, caplog):
     assert "2 with a refund" in caplog.text
 
 
+def test_ids_that_passed_through_floats_lose_their_point_only_if_all_did(read):
+    assert read(changed(Customer_ID=["1.0", "20.0", "", "1.0"])).users.tolist() == ["1", "20"]
+    assert read(changed(Customer_ID=["1.0", "1", "1.1", "1"])).users.tolist() == ["1", "1.0", "1.1"]
+
+
 def test_categories_may_be_missing(read):
     data = read(ORDERS.drop(columns="Category"))
     assert data.summary()["categories"] == 1

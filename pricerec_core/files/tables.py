@@ -210,9 +210,9 @@ def _workbook(path: Path, given: list[Any], sheet: str | None) -> Table:
         with zipfile.ZipFile(path) as archive:
             _require_size(path, sum(info.file_size for info in archive.infolist()), MAX_WORKBOOK_BYTES)
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             require(sheet in (None, *book.sheet_names), f"There is no sheet {sheet!r}, only {book.sheet_names}.")
-            sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)}
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}") from error
     heads = {name: content.to_python(False, _ROWS_ABOVE_HEADER) for name, content in sheets.items()}

@@ -75,6 +75,8 @@ def labels(column: pd.Series) -> pd.Series:
         shortened |= found.raw.map(lambda value: isinstance(value, float) and abs(value) > 2**53).astype(bool)
     found.refuse(shortened, "is a long id that was rounded as a number. Export that column as text.")
     text, unusual = found.text.str.replace(r'^="(.*)"$', r"\1", regex=True), ~found.text.str.isascii()
+    if text[text != ""].str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a column of floats
+        text = text.str.removesuffix(".0")
     text[unusual] = [unicodedata.normalize("NFC", label) for label in text[unusual]]
     return found.labels(text)
 
@@ -134,7 +136,7 @@ def _from_numbers(numbers: pd.Series, unit: str | None) -> pd.Series:
         if 19_000_101 <= middle <= 21_001_231 or 1.9e13 <= middle <= 2.1e13:
             return _utc(numbers.map("{:.0f}".format), format="%Y%m%d" if middle < 1e13 else "%Y%m%d%H%M%S")
         if 25_569 <= middle <= 73_050:
-            return _from_numbers(numbers - 25_569, "D")  # a spreadsheet's days since 1899
+            return _from_numbers(((numbers - 25_569) * 86_400).round(), "s")  # a spreadsheet's days since 1899
         unit = next((name for n, name in enumerate(["s", "ms", "us", "ns"]) if 1e8 <= middle / 1000**n <= 5e9), None)
     micro = (numbers * {"D": 864e8, "s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3, None: np.nan}[unit]).round()
     return _utc(micro.where(micro.abs() < 9e15), unit="us")

@@ -33,7 +33,7 @@ class ItemKNN(ItemToItem):
     item passes a score only to its `neighbours` most similar items.
     """
 
-    neighbours: int = setting(200, least=1)
+    neighbours: int = setting(500, least=1)
     shrink: float = setting(100.0)
 
     search_space: ClassVar = {

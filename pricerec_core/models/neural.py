@@ -72,10 +72,12 @@ class NGCF(UsesPriceLevels, TorchRanker):
     """Neural graph collaborative filtering (Wang et al., 2019, Eq. 7), with price in the items' input.
 
     Each layer is E' = LeakyReLU((L + I) E W1 + (L E * E) W2), with L as in GC-MC. An item starts as its
-    own vector plus its level's. The score is the dot product of all layers' vectors, joined.
+    own vector plus its level's. The score is the dot product of all layers' vectors, joined, with those
+    after the input scaled to length one.
     """
 
     layers: int = setting(1, least=1, below=17)
+    weight_decay: float = setting(1e-6)
     dropout: float = setting(0.2, below=1)
 
     search_space: ClassVar = DROPOUTS | BPRRanker.search_space

@@ -50,7 +50,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
         examples = list(self._examples(train))
         shop = self._gather(train)
         priors = np.array([signal.prior for signal in self._signals(shop, signals.histories(shop).take(np.arange(1)))])
-        weights = fit_softmax(*map(np.concatenate, zip(*examples, strict=True)), priors) if examples else priors
+        weights = fit_softmax(priors, *map(np.concatenate, zip(*examples, strict=True))) if examples else priors
         return shop | {"weights": weights.astype(np.float32)}
 
     def _examples(self, train: Purchases) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -102,7 +102,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
         return serving.listing(self.learned, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
 
 
-def fit_softmax(features: np.ndarray, credit: np.ndarray, shown: np.ndarray, priors: np.ndarray) -> np.ndarray:
+def fit_softmax(priors: np.ndarray, features: np.ndarray, credit: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """Minimise -Σ credit × log softmax(features·w) + |w - priors|² / 2, with a softmax for each customer."""
     taught = credit.any(axis=1)
     features, credit, hidden = features[taught].astype(float), credit[taught], np.where(shown[taught], 0, -np.inf)

@@ -118,7 +118,7 @@ class NGCFNetwork(DotProductNetwork):
             layers.append(vectors.index_select(0, rows))
         # Only the last layer can be limited to the rows asked for.
         layers.append(self.layer(last, layers[-1], self.propagate(vectors, rows)))
-        return torch.cat(layers, dim=1)
+        return torch.cat([layers[0], *map(nn.functional.normalize, layers[1:])], dim=1)
 
 
 class DeepFMNetwork(Network):

@@ -1,0 +1,60 @@
+"""The data that is timed."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+import pricerec_core as pr
+
+# Users, items and training pairs. The paper's Yelp set has 89 categories and 4 price levels.
+SIZES = {
+    "tiny": (500, 400, 5_000),
+    "yelp-size": (20_637, 18_907, 303_471),
+    "yelp-size-x10": (206_370, 189_070, 3_034_710),
+    "200k-items": (100_000, 200_000, 2_000_000),
+}
+
+
+def order_lines(users: int, items: int, lines: int) -> pd.DataFrame:
+    """Random orders with log-normal degrees, in which every user and item occurs."""
+    rng = np.random.default_rng(0)
+
+    def draw(count: int) -> np.ndarray:
+        weights = rng.lognormal(0, 1, count)
+        return rng.permutation(np.r_[np.arange(count), rng.choice(count, lines - count, p=weights / weights.sum())])
+
+    user, item = draw(users), draw(items)
+    time = np.datetime64("2024-01-01", "s") + np.sort(rng.integers(365 * 86_400, size=lines))
+    price = rng.lognormal(2.5, 0.8, items).round(2)[item] + 0.01
+    return pd.DataFrame({"user": user, "item": item, "time": time, "price": price.round(2), "category": item % 89})
+
+
+def training_pairs(name: str) -> pr.Purchases:
+    if name in SIZES:
+        return pr.Purchases.from_lines(order_lines(*SIZES[name]))
+    return pr.load_dataset(name).k_core(10).split("per-user").train
+
+
+def orders_file(folder: Path, lines: int) -> Path:
+    orders = order_lines(lines // 20, int(20 * lines**0.5), lines)
+    export = {
+        "Order ID": np.arange(lines) // 3,
+        "Order Date": orders["time"],
+        "Customer ID": orders["user"],
+        "SKU": "SKU-" + orders["item"].astype("str"),
+        "Category": "Aisle " + orders["category"].astype("str"),
+        "Quantity": 1 + orders["user"] % 3,
+        "Unit Price": orders["price"],
+    }
+    csv.write_csv(pa.table(export), str(path := folder / f"orders-{lines}.csv"), csv.WriteOptions(quoting_style="none"))
+    return path
+
+
+def ratings_file(folder: Path, count: int) -> Path:
+    """About `count` training ratings, and a quarter as many for testing, as plain arrays for any library."""
+    train, test = pr.simulate_ratings(users=count // 40, items=count // 100).split(0.8)
+    np.savez(path := folder / f"ratings-{count}.npz", train=train.rows.to_numpy(), test=test.rows.to_numpy())
+    return path
