@@ -29,11 +29,13 @@ def measure(name: str, *arguments: Any, peer: bool = False) -> dict[str, float]:
 
 
 def shown(result: dict[str, float]) -> str:
-    return f"{result['seconds']:.3g} s, {result['gb']:.2f} GB" + (f", RMSE {result['rmse']:.4f}" if "rmse" in result else "")
+    return f"{result['seconds']:.3g} s, {result['gb']:.2f} GB" + (
+        f", RMSE {result['rmse']:.4f}" if "rmse" in result else ""
+    )
 
 
 def versus(work: str, ours: dict[str, float], rival: str, theirs: dict[str, float]) -> tuple[str, str, str, str]:
-    return work, shown(ours), f"{rival}: {shown(theirs)}", f"{theirs['seconds'] / ours['seconds']:.1f}×"
+    return work, shown(ours), f"{rival}: {shown(theirs)}", f"{theirs['seconds'] / ours['seconds']:.3g}×"
 
 
 def pup(_: Path) -> Rows:
@@ -45,21 +47,33 @@ def pup(_: Path) -> Rows:
 
 def earp(folder: Path) -> Rows:
     file = workloads.ratings_file(folder, 1_000_000)
-    yield versus("EARP-M, 1M ratings", measure("earp_fit", file), "Surprise SVD", measure("surprise_fit", file, peer=True))
+    yield versus(
+        "EARP-M, 1M ratings", measure("earp_fit", file), "Surprise SVD", measure("surprise_fit", file, peer=True)
+    )
     for millions in (3, 10):
-        yield f"EARP-M, {millions}M ratings", shown(measure("earp_fit", workloads.ratings_file(folder, millions * 10**6))), "", ""
+        yield (
+            f"EARP-M, {millions}M ratings",
+            shown(measure("earp_fit", workloads.ratings_file(folder, millions * 10**6))),
+            "",
+            "",
+        )
 
 
 def reading(folder: Path) -> Rows:
     file = workloads.orders_file(folder, 10_000_000)
-    theirs = measure("pandas_read", file)
-    for by in ("global", "per-user"):
-        yield versus(f"10M-line CSV to a {by} split", measure("read_and_split", file, by), "pandas.read_csv alone", theirs)
+    ours = measure("read_and_split", file, "global")
+    for ids in ("numbers", "text"):
+        yield versus(
+            "10M-line CSV to a split", ours, f"pandas.read_csv, ids as {ids}", measure("pandas_read", file, ids)
+        )
+    yield "10M-line CSV to a per-user split", shown(measure("read_and_split", file, "per-user")), "", ""
 
 
 def blend(_: Path) -> Rows:
     for data in ("complete-journey", "yelp-size"):
-        yield versus(f"PriceBlend fit, {data}", measure("fit", "PriceBlend", data), "our EASE", measure("fit", "EASE", data))
+        yield versus(
+            f"PriceBlend fit, {data}", measure("fit", "PriceBlend", data), "our EASE", measure("fit", "EASE", data)
+        )
     yield "PriceBlend fit, 200,000 items", shown(measure("fit", "PriceBlend", "200k-items")), "", ""
 
 
@@ -73,7 +87,9 @@ def commands(folder: Path) -> Rows:
         "audit, 1M lines": ["audit", file, "--out", folder],
     }.items():
         started = perf_counter()
-        subprocess.run([Path(sys.executable).with_name("pricerec"), *map(str, arguments)], check=True, capture_output=True)
+        subprocess.run(
+            [Path(sys.executable).with_name("pricerec"), *map(str, arguments)], check=True, capture_output=True
+        )
         yield f"pricerec {work}", f"{perf_counter() - started:.3g} s", "", ""
 
 

@@ -17,7 +17,10 @@ def _epoch(data: str, device: str, repeats: int) -> dict[str, float]:
     train, rng = workloads.training_pairs(data), np.random.default_rng(0)
     model, batch = pr.PUP(device=device, price_levels=4 if "yelp" in data else 10), 10_240 if "x10" in data else 1024
     nodes = Nodes(train.matrix(), model.item_attributes(train))
-    trainer, sampler = model.trainer(nodes, Optimiser(batch, model.weight_decay), rng), TripleSampler(nodes.bought, nodes.bought)
+    trainer, sampler = (
+        model.trainer(nodes, Optimiser(batch, model.weight_decay), rng),
+        TripleSampler(nodes.bought, nodes.bought),
+    )
 
     def epoch(steps: int | None = None) -> None:
         triples = sampler.draw(rng)
@@ -57,5 +60,7 @@ def read_and_split(file: str, by: str) -> dict[str, float]:
     return {"seconds": seconds(lambda: read(file).split(by))}
 
 
-def pandas_read(file: str) -> dict[str, float]:
-    return {"seconds": seconds(lambda: pd.read_csv(file))}
+def pandas_read(file: str, ids: str) -> dict[str, float]:
+    """By default pandas reads the customer 007 as 7. Keeping ids as text, as we do, takes its slower path."""
+    types = {"Customer ID": "str", "SKU": "str"} if ids == "text" else None
+    return {"seconds": seconds(lambda: pd.read_csv(file, dtype=types))}

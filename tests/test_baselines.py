@@ -70,7 +70,9 @@ def test_ngcf(layers):
         return np.where(message > 0, message, 0.2 * message)
 
     def joined(node):
-        return np.r_[vector(node, 0), *(vector(node, n) / np.linalg.norm(vector(node, n)) for n in range(1, layers + 1))]
+        return np.r_[
+            vector(node, 0), *(vector(node, n) / np.linalg.norm(vector(node, n)) for n in range(1, layers + 1))
+        ]
 
     check(model, network, lambda user, item: joined(user) @ joined(USERS + item))
 

@@ -16,8 +16,6 @@ def as_text(values: Any) -> pd.Index:
     def spell(value: object) -> str:
         return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype(values.dtype.categories.dtype)
     if values.dtype == "str" or values.dtype.kind in "iu":
         return pd.Index(values, dtype="str")
     return pd.Index([spell(value) for value in values.tolist()], dtype="str")
@@ -29,18 +27,29 @@ def id_list(ids: object) -> pd.Index:
     return as_text(pd.Series(list(ids) if many else [ids], dtype=object))  # type: ignore[call-overload]
 
 
+def factorize(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Like `pandas.factorize`, in no set order, and without hashing what is categorical already."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return pd.factorize(values)
+    codes, used = values.array.codes, np.zeros(len(values.cat.categories) + 1, bool)
+    used[codes] = True
+    if not used[:-1].all():
+        codes = np.r_[np.cumsum(used[:-1]) - 1, -1][codes]
+    return codes, values.cat.categories[used[:-1]]
+
+
 def encode(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """A code for each value, and the sorted text ids that the codes point into."""
-    codes, distinct = pd.factorize(values)
+    codes, distinct = factorize(values)
     require((codes >= 0).all(), f"The {values.name} column has empty values.")
     recoded, ids = pd.factorize(as_text(distinct), sort=True)
-    return recoded.astype(np.int32)[codes], ids.rename(values.name)
+    return recoded.astype(np.int32).take(codes), ids.rename(values.name)
 
 
 def drop_unused(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Renumber codes without gaps. Returns the new codes and a mask of the old ones that occur."""
     used = np.bincount(codes, minlength=count) > 0
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], used
+    return codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(codes), used
 
 
 def locate(known: pd.Index, ids: object, kind: str) -> np.ndarray:

@@ -67,21 +67,30 @@ class Pairs:
         return kept
 
 
-def pair_codes(user: np.ndarray, item: np.ndarray) -> np.ndarray:
-    """A number for each row's pair, rising with the user and then the item."""
-    return np.unique(user.astype(np.int64) << 32 | item, return_inverse=True)[1]
+def sort_by_pair(user: np.ndarray, item: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' positions by user and then item, and in that order a number for each row's pair."""
+    key, shift = user.astype(np.int64) * (int(item.max()) + 1) + item, len(user).bit_length()
+    if int(key.max()).bit_length() + shift < 64:
+        # Sorting keys that carry their own position is several times faster than argsort.
+        key <<= shift
+        key += np.arange(len(key))
+        key.sort()
+        order = key & (2**shift - 1)
+        key >>= shift
+    else:
+        key = key[order := key.argsort()]
+    return order, np.cumsum(np.r_[False, key[1:] != key[:-1]], dtype=np.int32)
 
 
 def least_rows(group: np.ndarray, keys: list[np.ndarray]) -> np.ndarray:
     """For each group, the position of its least row, comparing by the keys in turn."""
-    count = group.max() + 1
-    candidates = np.arange(len(group))
-    for key in keys:
-        if len(candidates) > count:
-            values, groups = key[candidates], group[candidates]
-            least = np.full(count, values.max())
-            np.minimum.at(least, groups, values)
-            candidates = candidates[values == least[groups]]
-    positions = np.empty(count, dtype=np.int64)
-    positions[group[candidates]] = candidates
+    least = np.full(group.max() + 1, keys[0].max())
+    np.minimum.at(least, group, keys[0])
+    candidates = np.flatnonzero(keys[0] == least.take(group))
+    positions = np.empty(len(least), dtype=np.int64)
+    positions.put(group.take(candidates), candidates)
+    if len(candidates) > len(least) and len(keys) > 1:
+        tied = candidates[np.bincount(group[candidates])[group[candidates]] > 1]
+        groups, codes = np.unique(group[tied], return_inverse=True)
+        positions[groups] = tied[least_rows(codes, [key[tied] for key in keys[1:]])]
     return positions

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from pricerec_core.data.ids import digest, drop_unused, encode, scramble
-from pricerec_core.data.pairs import Pairs, least_rows, pair_codes
+from pricerec_core.data.pairs import Pairs, least_rows, sort_by_pair
 from pricerec_core.data.report import Report
 from pricerec_core.errors import require
 
@@ -43,19 +43,22 @@ class Purchases(Pairs):
         category, categories = encode(lines["category"])
         time = lines["time"].to_numpy(dtype="datetime64[us]")
         price = lines["price"].to_numpy(dtype=np.float64)
-        precedence = [time.view(np.int64), price, category]
 
-        debut = least_rows(item, precedence)
+        debut = least_rows(item, [time.view(np.int64), price, category])
         catalogue = pd.DataFrame(
             {"category": pd.Categorical.from_codes(category[debut], categories), "price": price[debut]},
             index=items,
         )
-        pair = pair_codes(user, item)
-        coded = pd.DataFrame({"user": user, "item": item, "time": time, "price": price}, copy=False)
-        first = least_rows(pair, precedence)
-        later = time > time[first][pair]
-        repeats = pd.DataFrame({"row": pair[later].astype(np.int32), "time": time[later]}, copy=False)
-        return cls(users, _without_empty_categories(catalogue), coded.take(first).reset_index(drop=True), repeats)
+        order, pair = sort_by_pair(user, item)
+        user, item, time, price = (column.take(order) for column in (user, item, time, price))
+        first = least_rows(pair, [time.view(np.int64), price])
+        rows = pd.DataFrame(
+            {"user": user[first], "item": item[first], "time": time[first], "price": price[first]}, copy=False
+        )
+        again = np.flatnonzero(time > rows["time"].to_numpy().take(pair))
+        return cls(
+            users, _without_empty_categories(catalogue), rows, pd.DataFrame({"row": pair[again], "time": time[again]})
+        )
 
     @property
     def items(self) -> pd.Index:
@@ -112,8 +115,9 @@ class Purchases(Pairs):
     def select(self, mask: np.ndarray, repeats: np.ndarray | bool = True) -> Self:
         """The chosen rows, their users and the chosen ones of their repeats, over the same catalogue."""
         later = self.repeats[mask[self.repeats["row"]] & repeats].reset_index(drop=True)
-        later["row"] = (np.cumsum(mask, dtype=np.int32) - 1)[later["row"]]
-        rows = self.rows[mask].reset_index(drop=True)
+        chosen = np.flatnonzero(mask)
+        later["row"] = np.searchsorted(chosen, later["row"]).astype(np.int32)
+        rows = pd.DataFrame({name: column.to_numpy().take(chosen) for name, column in self.rows.items()}, copy=False)
         user, has_rows = drop_unused(rows["user"].to_numpy(), len(self.users))
         return replace(self, users=self.users[has_rows], rows=rows.assign(user=user), repeats=later)
 
@@ -147,12 +151,13 @@ class Purchases(Pairs):
         require(by in ("global", "per-user"), f"Split by 'global' or 'per-user', not {by!r}.")
         require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
         later = self.repeats if repeats else self.repeats[:0]
-        row, time = np.r_[np.arange(len(self)), later["row"]], np.concatenate([self.rows["time"], later["time"]])
+        time = np.concatenate([self.rows["time"], later["time"]])
         part = self._global_parts(time) if by == "global" else self._per_user_parts()
         parts = []
-        for inside in (np.isin(part, group) for group in groups):
-            mask = np.bincount(row[inside], minlength=len(self)) > 0
-            parts.append(replace(self.select(mask, repeats and inside[len(self) :]), cut=by))
+        for inside in ((part >= group[0]) & (part <= group[-1]) for group in groups):
+            mask, again = np.split(inside, [len(self)])
+            mask[later["row"][again]] = True
+            parts.append(replace(self.select(mask, repeats and again), cut=by))
         return parts
 
     @staticmethod

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pricerec_core.data.ids import digest, drop_unused, encode
-from pricerec_core.data.pairs import Pairs, least_rows, pair_codes
+from pricerec_core.data.pairs import Pairs, least_rows, sort_by_pair
 from pricerec_core.data.report import Report
 from pricerec_core.errors import require
 
@@ -37,7 +37,8 @@ class Ratings(Pairs):
         require(high > 0, "The top of the rating scale must be above zero.")
         require(low <= rating.min() and rating.max() <= high, f"Some ratings lie outside the scale {low} to {high}.")
         newest = [~lines["time"].to_numpy("datetime64[us]").view(np.int64)] if "time" in lines else []
-        kept = least_rows(pair_codes(user, item), [*newest, -spent, rating])
+        order, pair = sort_by_pair(user, item)
+        kept = order[least_rows(pair, [key[order] for key in (*newest, -spent, rating)])]
         rows = {"user": user, "item": item, "rating": rating, "expenditure": np.where(spent > 0, spent, np.nan)}
         return cls(users, items, pd.DataFrame(rows).take(kept).reset_index(drop=True), (float(low), float(high)))
 
@@ -56,9 +57,10 @@ class Ratings(Pairs):
     def mean(self, column: str, by: str) -> np.ndarray:
         """For each user or item, the mean of the recorded values; NaN where there are none."""
         values, count = self.rows[column].to_numpy(), len(self.users if by == "user" else self.items)
-        recorded, codes = ~np.isnan(values), self.rows[by].to_numpy()
+        codes, recorded = self.rows[by].to_numpy(), ~np.isnan(values)
+        codes, values = (codes, values) if recorded.all() else (codes[recorded], values[recorded])
         with np.errstate(invalid="ignore"):
-            return np.bincount(codes, np.nan_to_num(values), count) / np.bincount(codes, recorded, count)
+            return np.bincount(codes, values, count) / np.bincount(codes, minlength=count)
 
     @cached_property
     def pricing(self) -> pd.Series:

@@ -1,7 +1,9 @@
 """A shop's own export, as Purchases or Ratings. docs/your-data.md states the rules."""
 
 import logging
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,12 @@ class _Lines:
         self.names = {role: table.columns[position] for role, position in chosen.items()}
         frame = table.read(list(chosen.values())).set_axis(list(chosen), axis=1)
         ids = [role for role in ("user", "item") if role in chosen]
+        # Finding each text column's distinct values is most of the work, and threads can share it.
+        text = [role for role in chosen if role != "time" and frame[role].dtype == "str"]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            frame = frame.assign(
+                **dict(zip(text, pool.map(lambda role: values.categorical(frame[role]), text), strict=True))
+            )
         self.frame = frame.assign(**{role: values.labels(frame[role].rename(self.names[role])) for role in ids})
         no_ids = self.frame[self.frame[ids].isna().all(axis=1)]
         blank = no_ids.index[no_ids.astype("str").fillna("").apply(lambda cells: cells.str.strip() == "").all(axis=1)]

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -66,16 +67,23 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.stream.read(len(buffer))
+        data = self.read(len(buffer))
         buffer[: len(data)] = data
-        self.size, self.lines = self.size + len(data), self.lines + data.count(b"\n")
+        return len(data)
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.stream.read(size)
+        self.size, self.lines = (
+            self.size + len(data),
+            self.lines + int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)),
+        )
         self.open_line = not data.endswith(b"\n") if data else self.open_line
         _require_size(self.path, self.size, self.limit)
         require(
             self.lines <= MAX_ROWS or self.limit > MAX_BYTES,
             f"{self.path.name} has over {MAX_ROWS:,} lines, the limit.",
         )
-        return len(data)
+        return data
 
     def close(self) -> None:
         self.stream.close()
@@ -212,7 +220,10 @@ def _workbook(path: Path, given: list[Any], sheet: str | None) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             require(sheet in (None, *book.sheet_names), f"There is no sheet {sheet!r}, only {book.sheet_names}.")
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in ([sheet] if sheet else book.sheet_names)
+            }
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}") from error
     heads = {name: content.to_python(False, _ROWS_ABOVE_HEADER) for name, content in sheets.items()}

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from pricerec_core.data.ids import as_text
+from pricerec_core.data.ids import as_text, factorize
 from pricerec_core.errors import InputError, require
 from pricerec_core.files.columns import option
 
@@ -46,7 +46,7 @@ class _Spellings:
 
     def __init__(self, column: pd.Series) -> None:
         try:
-            self.codes, distinct = pd.factorize(column)
+            self.codes, distinct = factorize(column)
         except TypeError as error:
             raise InputError(f"The column {column.name!r} holds lists or objects, not single values.") from error
         self.column, self.raw = column, pd.Series(distinct)
@@ -60,11 +60,21 @@ class _Spellings:
             _refuse(self.column, self.raw[mask.idxmax()], problem)
 
     def spread(self, values: np.ndarray, missing: object) -> np.ndarray:
-        return np.append(values, np.array([missing], values.dtype))[self.codes]
+        return np.append(values, np.array([missing], values.dtype)).take(self.codes)
 
     def labels(self, text: pd.Series) -> pd.Series:
         codes, labels = pd.factorize(text.mask(text == ""))
-        return pd.Series(pd.Categorical.from_codes(self.spread(codes.astype(np.int32), -1), labels), self.column.index)
+        return pd.Series(
+            pd.Categorical.from_codes(self.spread(codes.astype(np.int32), -1), labels, validate=False),
+            self.column.index,
+            copy=False,
+        )
+
+
+def categorical(text: pd.Series) -> pd.Series:
+    encoded = pa.table({"text": text})["text"].dictionary_encode().combine_chunks()
+    codes, distinct = encoded.indices.fill_null(-1).to_numpy(), pd.Index(encoded.dictionary.to_pandas())
+    return pd.Series(pd.Categorical.from_codes(codes, distinct, validate=False), text.index, copy=False)
 
 
 def labels(column: pd.Series) -> pd.Series:
@@ -121,7 +131,7 @@ def amounts(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, p
     values[typed] = found.raw[typed].astype(float)
     found.refuse(np.isinf(values), "is not a finite number.")
     signs = currency_code(parts["after"].mask(parts["after"] == "", parts["before"]))
-    return pd.Series(found.spread(values.to_numpy(), np.nan), column.index), found.labels(signs)
+    return pd.Series(found.spread(values.to_numpy(), np.nan), column.index, copy=False), found.labels(signs)
 
 
 def _utc(text: pd.Series, **how: str) -> pd.Series:

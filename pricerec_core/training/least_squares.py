@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import get_num_threads, njit, prange
 
-from pricerec_core.training.simd import LANES, filled, load, store, where_less
+from pricerec_core.training.simd import LANES, TILE, filled, load, store, total, transpose, where_less
 
 
 class Side(NamedTuple):
@@ -39,6 +39,21 @@ def _group(own: np.ndarray, next_place: np.ndarray) -> np.ndarray:
 @njit(inline="always")
 def _subtract_product(table: np.ndarray, row: int, left: Any, right: Any) -> None:
     store(table, row, 0, load(table, row, 0) - left * right)
+
+
+@njit(inline="always")
+def _four(table: np.ndarray, row: int, stride: int) -> tuple[Any, ...]:
+    return (
+        load(table, row, 0),
+        load(table, row + stride, 0),
+        load(table, row + 2 * stride, 0),
+        load(table, row + 3 * stride, 0),
+    )
+
+
+@njit(inline="always")
+def _add_products(start: Any, left: Any, right: Any) -> Any:
+    return start + left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
 
 
 @njit(cache=True, error_model="numpy")
@@ -75,37 +90,45 @@ def _solve_lanes(
     width, size = own.shape[1], penalties.shape[1]
     vectors, gram = np.zeros((width, LANES), np.float32), np.zeros((size * size, LANES), np.float32)
     step, ridge = np.zeros((size, LANES), np.float32), np.ones((size, LANES), np.float32)
-    # Two ratings a pass halve the traffic to the Gram matrices. Each has its features, then its target.
-    batch = np.zeros((2 * (width + 1), LANES), np.float32)
-    squares, second = np.zeros(LANES), width + 1
+    # Four ratings a pass quarter the traffic to the Gram matrices.
+    stride, partners, begins, ends = other.shape[1], side.partners, side.starts[rows], side.starts[rows + 1]
+    batch, chosen = np.zeros((4 * stride, LANES), np.float32), np.zeros(LANES, np.intp)
+    errors, factor, squares = np.zeros((4, LANES), np.float32), np.zeros((1, LANES), np.float32), filled(0.0)
     for lane, row in enumerate(rows):
-        vectors[:, lane], ridge[:, lane] = own[row], penalties[row]
-
-    for nth in range(0, side.starts[rows[0] + 1] - side.starts[rows[0]], 2):
-        for lane, row in enumerate(rows):
-            for half in range(2):
-                at, base = side.starts[row] + nth + half, np.uint64(half * second)
-                if at < side.starts[row + 1]:
-                    partner, scale = side.partners[at], scales[at] if len(scales) else np.float32(1)
-                    for column in range(np.uint64(width)):
-                        batch[base + column, lane] = scale * other[partner, column]
-                    batch[base + np.uint64(width), lane] = targets[at]
-                elif at < side.starts[row + 1] + 2:
-                    batch[base : base + np.uint64(second), lane] = 0
-        error, next_error = load(batch, width, 0), load(batch, second + width, 0)
         for column in range(width):
-            error -= load(vectors, column, 0) * load(batch, column, 0)
-            next_error -= load(vectors, column, 0) * load(batch, second + column, 0)
+            vectors[column, lane] = own[row, column]
         for a in range(size):
-            feature, next_feature = load(batch, first + a, 0), load(batch, second + first + a, 0)
-            store(step, a, 0, load(step, a, 0) + error * feature + next_error * next_feature)
+            ridge[a, lane] = penalties[row, a]
+
+    for nth in range(0, ends[0] - begins[0], 4):
+        for turn in range(4):
+            # A row with no ratings left gets one with a factor and a target of zero.
+            store(factor, 0, 0, filled(0.0))
+            store(errors, turn, 0, filled(0.0))
+            for lane in range(len(rows)):
+                if begins[lane] + nth + turn >= ends[lane]:
+                    break
+                at = np.uint64(begins[lane] + nth + turn)
+                chosen[lane], errors[turn, lane], factor[0, lane] = (
+                    partners[at],
+                    targets[at],
+                    scales[at] if len(scales) else 1,
+                )
+            for column in range(0, stride, TILE):
+                transpose(batch, turn * stride + column, other, column, chosen)
+            error = load(errors, turn, 0)
+            for column in range(width):
+                feature = load(factor, 0, 0) * load(batch, turn * stride + column, 0)
+                store(batch, turn * stride + column, 0, feature)
+                error -= load(vectors, column, 0) * feature
+            store(errors, turn, 0, error)
+            squares += error * error
+        for a in range(size):
+            features = _four(batch, first + a, stride)
+            store(step, a, 0, _add_products(load(step, a, 0), features, _four(errors, 0, 1)))
             for b in range(a, size):
-                cell = load(gram, a * size + b, 0) + feature * load(batch, first + b, 0)
-                store(gram, a * size + b, 0, cell + next_feature * load(batch, second + first + b, 0))
-        # The targets' row is refilled before it is next read, or belongs to a finished lane and gets zero.
-        store(batch, width, 0, error * error + next_error * next_error)
-        squares += batch[width]
-        store(batch, width, 0, filled(0.0))
+                cell = a * size + b
+                store(gram, cell, 0, _add_products(load(gram, cell, 0), features, _four(batch, first + b, stride)))
 
     # A Newton step from the current vectors, so that float32 rounding is corrected at the next sweep.
     pull = step.copy()
@@ -113,11 +136,12 @@ def _solve_lanes(
         store(gram, a * size + a, 0, load(gram, a * size + a, 0) + load(ridge, a, 0))
         _subtract_product(step, a, load(ridge, a, 0), load(vectors, first + a, 0))
     _eliminate(gram, step, ridge)
+    left = np.float64(total(squares))
     for lane, row in enumerate(rows):
         for a in range(size):
             own[row, first + a] += step[a, lane]
-            squares[lane] -= step[a, lane] * (np.float64(pull[a, lane]) + ridge[a, lane] * own[row, first + a])
-    return squares.sum()
+            left -= step[a, lane] * (np.float64(pull[a, lane]) + ridge[a, lane] * own[row, first + a])
+    return left
 
 
 @njit(cache=True, parallel=True)
@@ -154,4 +178,5 @@ def solve_rows(
     arranged by `side`. Returns the squared error at the minimum.
     """
     scales = np.zeros(0, np.float32) if scales is None else scales
+    other = np.pad(other, ((0, 0), (0, -other.shape[1] % TILE)))
     return _solve_all(side, own, other, targets, scales, first, penalties, get_num_threads()).sum()

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 64
+LANES, TILE = 64, 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -73,10 +73,10 @@ _define((operator.mul, operator.imul), "fmul")
 _define((operator.truediv, operator.itruediv), "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
+def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    kind = kinds[0]
     table = context.make_array(kind)(context, builder, values[0])
-    position = [context.cast(builder, values[n], signature.args[n], types.intp) for n in (1, 2)]
+    position = [context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2)]
     pointer = cgutils.get_item_pointer(context, builder, kind, table, position)
     return builder.bitcast(pointer, _FLOATS.as_pointer())
 
@@ -90,7 +90,7 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     """table[row, column : column + LANES], unchecked."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        return builder.load(_address(context, builder, signature.args, values), align=4)
 
     return (BLOCK(table, row, column), generate) if _is_table(table) else None
 
@@ -98,9 +98,38 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
 @intrinsic
 def store(_: Any, table: Any, row: Any, column: Any, block: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
+        builder.store(values[3], _address(context, builder, signature.args, values), align=4)
 
     return (types.void(table, row, column, BLOCK), generate) if _is_table(table) else None
+
+
+@intrinsic
+def transpose(_: Any, target: Any, row: Any, table: Any, column: Any, rows: Any) -> Any:
+    """target[row : row + TILE] = table[rows, column : column + TILE].T, for LANES `rows`, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds, tile = signature.args, ir.VectorType(ir.FloatType(), TILE).as_pointer()
+        halves = [ir.VectorType(ir.IntType(32), TILE)(list(range(odd, 2 * TILE, 2))) for odd in (0, 1)]
+        chosen = context.make_array(kinds[4])(context, builder, values[4]).data
+
+        def address(array: int, at_row: Any, at_column: Any) -> Any:
+            pointer = _address(
+                context, builder, [kinds[array], types.intp, types.intp], [values[array], at_row, at_column]
+            )
+            return builder.bitcast(pointer, tile)
+
+        for first in range(0, LANES, TILE):
+            sources = (builder.load(cgutils.gep_inbounds(builder, chosen, first + n)) for n in range(TILE))
+            lines = [builder.load(address(2, source, values[3]), align=4) for source in sources]
+            # Separating even from odd elements log2(TILE) times over is a transposition.
+            for _ in range(TILE.bit_length() - 1):
+                lines = [builder.shuffle_vector(*lines[n : n + 2], half) for half in halves for n in range(0, TILE, 2)]
+            for n, line in enumerate(lines):
+                at = builder.add(values[1], cgutils.intp_t(n))
+                builder.store(line, address(0, at, cgutils.intp_t(first)), align=4)
+
+    fits = _is_table(target) and _is_table(table) and rows.dtype == types.intp
+    return (types.void(target, types.intp, table, types.intp, rows), generate) if fits else None
 
 
 @intrinsic
