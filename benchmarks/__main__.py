@@ -79,13 +79,14 @@ def blend(_: Path) -> Rows:
 
 def commands(folder: Path) -> Rows:
     file, model = workloads.orders_file(folder, 1_000_000), folder / "shop.model"
-    for work, arguments in {
+    calls: dict[str, list[Any]] = {
         "--help": ["--help"],
         "inspect, 1M lines": ["inspect", file],
         "fit, 1M lines": ["fit", file, "--out", model],
         "recommend, one customer": ["recommend", model, "--users", "1"],
         "audit, 1M lines": ["audit", file, "--out", folder],
-    }.items():
+    }
+    for work, arguments in calls.items():
         started = perf_counter()
         subprocess.run(
             [Path(sys.executable).with_name("pricerec"), *map(str, arguments)], check=True, capture_output=True

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -48,13 +49,20 @@ def exported(base):
     return [getattr(pr, name)() for name in pr.MODELS if issubclass(getattr(pr, name), base)]
 
 
-def python(script, *arguments):
+ROOT = Path(__file__).parents[1]
+
+
+def code_blocks(page, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+
+
+def python(script, *arguments, cwd=ROOT):
     run = [sys.executable, "-c", script, *map(str, arguments)]
-    return subprocess.run(run, capture_output=True, text=True, cwd=Path(__file__).parents[1])
+    return subprocess.run(run, capture_output=True, text=True, cwd=cwd)
 
 
-def command(*arguments):
-    return python("from pricerec_core.cli import main; main()", *arguments)
+def command(*arguments, cwd=ROOT):
+    return python("from pricerec_core.cli import main; main()", *arguments, cwd=cwd)
 
 
 def needs(path):

@@ -25,7 +25,7 @@ def saved(tmp_path, small_split):
     return tmp_path / "shop.model"
 
 
-@pytest.mark.parametrize("name", pr.MODELS)
+@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.model")))
 def test_files_of_format_1_still_give_what_they_gave(name):
     model, expected = pr.load_model(FORMAT_1 / f"{name}.model"), json.loads((FORMAT_1 / "expected.json").read_text())
     found = (

@@ -11,9 +11,11 @@ import torch
 import pricerec_core as pr
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.models import bpr
-from tests.helpers import exported, purchases, split_of
+from tests.helpers import ROOT, code_blocks, exported, purchases, split_of
 
-RANKERS = exported(pr.Ranker)
+DOCUMENTED = {"__name__": __name__}
+exec(code_blocks(ROOT / "docs" / "adding-a-model.md", "python").partition("\nsplit = ")[0], DOCUMENTED)
+RANKERS = [*exported(pr.Ranker), DOCUMENTED["NearBudget"]()]
 RANKERS += [pr.PUP(device="cpu:0"), pr.PUP(use_price=False, use_category=False)]
 if torch.cuda.is_available():
     RANKERS += [model.but(device="cuda") for model in RANKERS if "device" in model.get_params()]
@@ -118,7 +120,7 @@ def test_recommendations_are_the_best_real_candidates(model, small_split):
 def test_explanations_add_up_to_the_score(model, small_split):
     for data in (small_split.train, small_split.train.sample_users(30)):
         model, user = fitted(model, data), data.users[3]
-        if isinstance(model, pr.PaDQ | pr.DeepFM | pr.GCMC | pr.NGCF):
+        if type(model).score_terms is pr.Ranker.score_terms:
             with pytest.raises(pr.InputError, match="not a sum"):
                 model.explain(user, data.items[0])
         else:
