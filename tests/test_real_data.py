@@ -1,4 +1,4 @@
-"""Accuracy on real data, against figures measured with the PUP authors' own model."""
+"""Accuracy on Amazon Beauty, against independent runs. PUP's figure is from its authors' own model."""
 
 import pytest
 
@@ -7,7 +7,12 @@ from tests.helpers import needs_beauty
 
 
 @needs_beauty
-def test_pup_is_as_accurate_as_the_authors_model_on_amazon_beauty():
+@pytest.mark.parametrize(
+    ("model", "recall"),
+    [(pr.PUP(epochs=30), 0.120), (pr.BPRMF(weight_decay=1e-5), 0.127), (pr.EASE(penalty=500), 0.123)],
+    ids=["PUP", "BPR-MF", "EASE"],
+)
+def test_recall_at_the_same_settings_is_within_4_percent(model, recall):
     split = pr.load_dataset("amazon-beauty").k_core(5).split("per-user")
-    recalls = [pr.evaluate(pr.PUP(epochs=30, seed=seed).fit(split.train), split)["recall@50"].mean() for seed in (0, 1)]
-    assert sum(recalls) / 2 == pytest.approx(0.120, rel=0.04)
+    results = pr.Runner().run({"model": model.where_it_applies(patience=None)}, split, seeds=[0, 1])
+    assert results.per_user("model", "recall@50").mean(axis=None) == pytest.approx(recall, rel=0.04)
