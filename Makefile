@@ -17,6 +17,8 @@ notebooks: $(READY)
 
 figures: $(READY)
 	$(BIN)/pricerec reproduce --profile full
+	$(BIN)/pricerec reproduce --profile full --dataset whisky
+	$(BIN)/pricerec reproduce --profile full --dataset amazon-beauty
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks

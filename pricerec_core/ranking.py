@@ -53,6 +53,8 @@ def _select(
     excluded_for = np.full(items, -1, np.int32)
     for row in range(len(scores)):
         heap, bits, is_open = best[row], scores[row].view(np.int32), open_groups[row % len(open_groups)]
+        if not is_open.any():
+            continue
         excluded_for[excluded[starts[row] : starts[row + 1]]] = row
         floor = heap[0] >> 32
         for item in range(items):

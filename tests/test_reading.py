@@ -133,7 +133,7 @@ ASKS = {
     "both orders": (changed(Order_Date=["13/01/2024", "01/13/2024", "14/01/2024", ""]), "Line 3.*not day-first"),
     "no such day": (changed(Order_Date="2024-02-30"), "Line 2.*'2024-02-30'.*not a date"),
     "only a time": (changed(Order_Date="10:30"), "not a date"),
-    "day numbers": (changed(Order_Date=[1, 2, 3, 4]), "not a date.*unit"),
+    "digits with the day first": (changed(Order_Date=[31012024, 1022024, 2022024, 3022024]), "not a date.*unit"),
     "thousands or decimals": (changed(Unit_Price=["1.234", "5", "6", "7"]), "'1.234'.*--decimal"),
     "both marks": (changed(Unit_Price=["1.5", "2.5", "3,5", "7"]), "Line 4.*'3,5'"),
     "words": (changed(Unit_Price=["1", "2", "call us", "3"]), "Line 4.*'call us'.*not a number"),
@@ -210,6 +210,15 @@ def test_what_is_left_out_is_reported_with_its_lines(read, caplog):
 def test_ids_that_passed_through_floats_lose_their_point_only_if_all_did(read):
     assert read(changed(Customer_ID=["1.0", "20.0", "", "1.0"])).users.tolist() == ["1", "20"]
     assert read(changed(Customer_ID=["1.0", "1", "1.1", "1"])).users.tolist() == ["1", "1.0", "1.1"]
+
+
+def test_day_numbers_keep_their_order():
+    assert pr.read_purchases(changed(Order_Date=[3, 0, 700, 1])).to_frame().sort_values("time")["user"].tolist() == [
+        "7",
+        "null",
+        "007",
+        "NA",
+    ]
 
 
 def test_categories_may_be_missing(read):

@@ -147,6 +147,8 @@ def _from_numbers(numbers: pd.Series, unit: str | None) -> pd.Series:
             return _utc(numbers.map("{:.0f}".format), format="%Y%m%d" if middle < 1e13 else "%Y%m%d%H%M%S")
         if 25_569 <= middle <= 73_050:
             return _from_numbers(((numbers - 25_569) * 86_400).round(), "s")  # a spreadsheet's days since 1899
+        if numbers.between(0, 9_999).all():
+            return _from_numbers(numbers, "D")  # days counted from some start; only their order matters
         unit = next((name for n, name in enumerate(["s", "ms", "us", "ns"]) if 1e8 <= middle / 1000**n <= 5e9), None)
     micro = (numbers * {"D": 864e8, "s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3, None: np.nan}[unit]).round()
     return _utc(micro.where(micro.abs() < 9e15), unit="us")

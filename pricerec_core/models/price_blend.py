@@ -16,13 +16,13 @@ from pricerec_core.models import signals
 from pricerec_core.models.base import setting
 from pricerec_core.models.ranker import Ranker, UsesPriceLevels
 
-PARTS = ("similar items", "bought next", "popularity", "trend", "category", "price")
-_TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 100
+PARTS = ("similar items", "bought next", "taste", "popularity", "trend", "category", "price")
+_TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 400
 _TEACHING_USERS, _SCORES_PER_BLOCK = 4000, 2**20
 
 
 class PriceBlend(UsesPriceLevels, Ranker):
-    """A weighted sum of EASE's score, what is bought next, popularity, trend, and category and price habits.
+    """A weighted sum of EASE's score, what is bought next, taste, popularity, trend, and category and price habits.
 
     The weights are learned inside the training rows. Signals from their earlier 80% must pick the last
     20% out of each customer's likeliest candidates, by the softmax loss. The signals are then rebuilt
@@ -69,7 +69,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
             shown = (who.times_bought.toarray() == 0) | self.repeats
             guess = np.where(shown, sum(signal.prior * signal.values for signal in found), -np.inf)
             order = np.argpartition(-guess, top - 1, axis=1)
-            # A few unlikely items keep the weights sensible far down the list as well.
+            # Some unlikely items keep the weights sensible far down the list as well.
             extra = top + rng.choice(items - top, min(_RANDOM_CANDIDATES, items - top), replace=False)
             at = np.arange(len(order))[:, None], order[:, np.r_[np.arange(top), extra]]
             # A heavy buyer teaches more than a light one, but not in proportion.

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases
@@ -14,7 +15,7 @@ from pricerec_core.models.neighbours import ease_scores, solve_ease
 _EASE_ROWS = 6000
 _FOLLOWING, _FOLLOWERS_KEPT = 10, 100
 _MOMENTS, _TREND_WIDTHS = 100, (3, 15)
-_PRICE_BANDS = 20
+_PRICE_BANDS, _TASTES = 20, 32
 
 
 class Histories(NamedTuple):
@@ -75,6 +76,20 @@ def _trends(moment: np.ndarray, item: np.ndarray, items: int) -> np.ndarray:
     return np.stack([np.log((window @ sales + 1) / (np.outer(window @ per_moment, totals) + 1)) for window in windows])
 
 
+def _tastes(bought: sparse.csr_array) -> np.ndarray:
+    """A unit column for each item, from the broadest patterns of buying. The first pattern is mere popularity."""
+    from sklearn.utils.extmath import randomized_svd
+
+    buyers = bought.sum(axis=0)
+    balanced = sparse.diags_array(bought.sum(axis=1) ** -0.5) @ bought @ sparse.diags_array((buyers + 1) ** -0.5)
+    _, strengths, patterns = randomized_svd(balanced, _TASTES, n_iter=3, random_state=0)
+    return _unit((strengths[:, None] * patterns)[1:] * (buyers > 0), axis=0)
+
+
+def _unit(vectors: np.ndarray, axis: int) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=axis, keepdims=True).clip(min=1e-4)
+
+
 def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: float, repeats: bool) -> dict[str, Any]:
     """All that `signals` needs to know about the shop and its customers."""
     bought, user, item = train.matrix(), train.rows["user"].to_numpy(), train.rows["item"].to_numpy()
@@ -102,6 +117,7 @@ def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: floa
         "buyers": buyers,
         "head": head,
         "followers": _followers(train),
+        "tastes": np.ascontiguousarray(_tastes(bought).T),
         "trends": _trends(moment, item[row], len(train.items)),
         "item_categories": train.item_categories,
         "item_levels": levels,
@@ -118,15 +134,27 @@ def _shares(weights: sparse.csr_array) -> sparse.csr_array:
     return sparse.diags_array(1 / weights.sum(axis=1)) @ weights
 
 
+@njit(cache=True, nogil=True)
+def _follow(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A mostly empty array times a CSR matrix. scipy would make a sparse result, several times more slowly."""
+    result = np.zeros_like(weights)
+    for row in range(len(weights)):
+        for item in range(len(starts) - 1):
+            weight = weights[row, item]
+            if weight != 0:
+                for entry in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+                    result[row, np.uint32(columns[entry])] += weight * values[entry]
+    return result
+
+
 def likeness(shop: dict[str, Any], who: Histories) -> list[np.ndarray]:
     """Three raw scores: EASE's, and one and two steps from the recent items along what is bought next."""
     head, own = shop["head"], _shares(who.times_bought.sign())
     ease = np.zeros(own.shape, np.float32)
     ease[:, head] = ease_scores(shop, shop["bought"], own[:, head])
-    one_step = _shares(who.recent) @ shop["followers"]
-    spread = one_step.nnz > 0.05 * ease.size  # past this, the dense product is the faster one
-    two_steps = one_step.toarray() @ shop["followers"] if spread else (one_step @ shop["followers"]).toarray()
-    return [ease, one_step.toarray(), two_steps]
+    followers = shop["followers"].indptr, shop["followers"].indices, shop["followers"].data
+    one_step = _follow(_shares(who.recent).toarray(), *followers)
+    return [ease, one_step, _follow(one_step, *followers)]
 
 
 def _affinity(
@@ -157,10 +185,11 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
     ]
     for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop["units"], strict=True):
         # A root and a logarithm between them can bend the raw score into the shape that the data asks for.
-        score = raw.clip(min=0) / unit
+        score = np.maximum(raw / unit, 0)
         yield Signal(part, term, 0.1, np.sqrt(score))
         yield Signal(part, term, prior, np.log(8 * score + 1))
     own = who.times_bought.sign()
+    yield Signal("taste", "suits their broad taste", 0.5, _unit(own @ shop["tastes"], axis=1) @ shop["tastes"].T)
     yield Signal("popularity", "sells well", 0.1, np.broadcast_to(np.log1p(shop["buyers"]), own.shape))
     for trend in shop["trends"]:
         yield Signal("trend", "sells more than usual at this time", 0.3, trend[who.moment])
