@@ -71,6 +71,14 @@ def test_parts_share_out_the_pairs_in_order_of_time(by):
     assert rows.groupby("user" if by == "per-user" else "everybody")["part"].is_monotonic_increasing.all()
 
 
+@pytest.mark.parametrize("by", ["global", "per-user"])
+def test_without_validation_training_takes_the_middle_part(by):
+    data = pr.simulate_purchases(users=80, items=60)
+    usual, merged = data.split(by), data.split(by, validate=False)
+    assert pairs(merged.train) == pairs(usual.train) | pairs(usual.validation)
+    assert (pairs(merged.test), len(merged.validation)) == (pairs(usual.test), 0)
+
+
 def test_a_global_cut_keeps_equal_times_together():
     split = purchases([(n, n, day) for n, day in enumerate([0, 1, 1, 1, 1, 1, 1, 1, 2, 3])]).split()
     assert [len(part) for part in (split.train, split.validation, split.test)] == [8, 1, 1]

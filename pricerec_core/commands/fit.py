@@ -18,11 +18,11 @@ def _model_named(name: str, settings: Sequence[tuple[str, str]]) -> Any:
 
 
 def _check_ranker(model: Any, core: Any) -> str:
-    split = core.split("global", repeats=getattr(model, "repeats", False))
-    found, popular = (pr.evaluate(each.fit(split.train, split.validation), split, 10) for each in (model, pr.ItemPop()))
+    split = core.split("global", repeats=getattr(model, "repeats", False), validate=False)
+    found, popular = (pr.evaluate(each.fit(split.train), split, 10) for each in (model, pr.ItemPop()))
     require(len(found), "No customer has both early and late purchases.")
     return (
-        f"Trained on the earliest 60%, its top 10 holds {found['recall@10'].mean():.1%} of what {len(found):,} "
+        f"Trained on the earliest 80%, its top 10 holds {found['recall@10'].mean():.1%} of what {len(found):,} "
         f"customers bought in the latest 20%. The 10 best sellers hold {popular['recall@10'].mean():.1%}."
     )
 

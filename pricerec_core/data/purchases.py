@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -135,26 +136,24 @@ class Purchases(Pairs):
         rows = self.rows.assign(price=prices[self.rows["item"]])
         return replace(self, catalogue=self.catalogue.assign(price=prices), rows=rows)
 
-    def split(self, by: str = "global", repeats: bool = False) -> "Split":
+    def split(self, by: str = "global", repeats: bool = False, validate: bool = True) -> "Split":
         """Divide 60/20/20 in time: with two cuts for everybody ("global") or in each history ("per-user").
 
         With `repeats`, buying an item again is a target too, and bought items stay candidates.
+        Without `validate` the middle part is trained on too, so the test starts where training ends.
         """
-        train, validation, test = self._divide(by, repeats, [(0,), (1,), (2,)])
+        train, validation, test = self._divide(by, repeats, [0, 1, 2, 3] if validate else [0, 2, 2, 3])
         return Split(train, validation, test, repeats)
 
-    def hold_out(self, repeats: bool = False) -> list["Purchases"]:
-        """The earlier 80% and the last 20%, cut in the way that these rows were themselves cut from a split."""
-        return self._divide(self.cut, repeats, [(0, 1), (2,)])
-
-    def _divide(self, by: str, repeats: bool, groups: list[tuple[int, ...]]) -> list["Purchases"]:
+    def _divide(self, by: str, repeats: bool, edges: list[int]) -> list["Purchases"]:
+        """The 60/20/20 parts are numbered 0 to 2. Each result joins those from one edge up to the next."""
         require(by in ("global", "per-user"), f"Split by 'global' or 'per-user', not {by!r}.")
         require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
         later = self.repeats if repeats else self.repeats[:0]
         time = np.concatenate([self.rows["time"], later["time"]])
         part = self._global_parts(time) if by == "global" else self._per_user_parts()
         parts = []
-        for inside in ((part >= group[0]) & (part <= group[-1]) for group in groups):
+        for inside in ((part >= first) & (part < last) for first, last in pairwise(edges)):
             mask, again = np.split(inside, [len(self)])
             mask[later["row"][again]] = True
             parts.append(replace(self.select(mask, repeats and again), cut=by))

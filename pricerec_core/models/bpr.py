@@ -80,7 +80,7 @@ class BPRRanker(Ranker):
         nodes = Nodes(bought, self.item_attributes(train))
         batch = min(self.batch_size or _PAPER_BATCH * max(1, round(len(train) / _PAPER_PAIRS)), len(train))
         trainer = self.trainer(nodes, Optimiser(batch, self.weight_decay), rng)
-        validate = ValidationScore(train, validation) if validation is not None and self.patience else None
+        validate = ValidationScore(train, validation) if validation and self.patience else None
         cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]
         losses, scores = [], []
         best: dict[str, Any] = {}

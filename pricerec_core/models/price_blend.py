@@ -56,9 +56,10 @@ class PriceBlend(UsesPriceLevels, Ranker):
     def _examples(self, train: Purchases) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """By customer and candidate: the signals, the credit for a purchase, and whether it could be shown."""
         try:
-            past, future = train.hold_out(self.repeats)
+            inner = train.split(train.cut, self.repeats, validate=False)
         except InputError:  # Too few rows or dates to hold any out: the prior weights stand.
             return
+        past, future = inner.train, inner.test
         future = future.select(future.users.isin(past.users)[future.rows["user"]]).sample_users(_TEACHING_USERS)
         shop, rng, items = self._gather(past), np.random.default_rng(0), len(train.items)
         rows, targets, size = past.users.get_indexer(future.users), future.matrix(), max(8, _SCORES_PER_BLOCK // items)
