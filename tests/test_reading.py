@@ -183,6 +183,7 @@ def test_the_order_of_day_and_month_can_be_given(dates, month, read):
 
 
 def test_what_is_left_out_is_reported_with_its_lines(read, caplog):
+    caplog.set_level("WARNING", "pricerec")  # the commands raise it
     odd = [
         ",A-1,2024-02-02,1,5,x,paid",
         "",
