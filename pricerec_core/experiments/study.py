@@ -74,6 +74,9 @@ class Study:
         self._runs: list[pd.DataFrame] = []
         plots.use_style()
 
+    def __repr__(self) -> str:
+        return f"Study({self._stamp})"
+
     def _repr_markdown_(self) -> str:
         return f"**{markdown_text(self.about.title)}**, {self.profile_name} profile: {self.profile.notice}."
 
