@@ -14,6 +14,9 @@ from pricerec_core.errors import require
 from pricerec_core.progress import progress
 
 _SCORES_PER_BLOCK = 2**21
+# Scores are compared as integers. These stand for an item that may not be shown, for infinity, and for no item.
+_HIDDEN, _INFINITY, _EMPTY = -(2**31), 0x7F800000, -(2**63)
+Rows = tuple[np.ndarray, np.ndarray]  # the starts and indices of a CSR matrix
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -35,44 +38,74 @@ class TopItems(NamedTuple):
 @numba.njit(inline="always")
 def _ordered(bits: int) -> int:
     """Maps a float's bits to an integer that sorts as the float does, with 0.0 equal to -0.0."""
-    return -(bits & 0x7FFFFFFF) if bits < 0 else bits
+    return np.int32(-np.int32(bits & 0x7FFFFFFF)) if bits < 0 else bits
+
+
+@numba.njit(inline="always")
+def _kth_largest(values: np.ndarray, k: int) -> int:
+    """By bisection, since counting has no branches to mispredict."""
+    low, high = np.int64(_HIDDEN + 1), np.int64(_INFINITY)
+    while high - low > 1:
+        middle, count = np.int32((low + high) // 2), np.int32(0)
+        for n in range(len(values)):
+            count = np.int32(count + (values[n] >= middle))
+        if count == k:
+            return middle
+        low, high = (np.int64(middle), high) if count > k else (low, np.int64(middle))
+    return low
 
 
 @numba.njit(cache=True, nogil=True)
-def _select(
-    scores: np.ndarray,
-    starts: np.ndarray,
-    excluded: np.ndarray,
-    item_groups: np.ndarray,
-    open_groups: np.ndarray,
-    tie_rank: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    """Keep each row's largest keys in a min-heap. A key is the score, then the item's tie rank."""
-    k, items = best.shape[1], scores.shape[1]
-    excluded_for = np.full(items, -1, np.int32)
-    for row in range(len(scores)):
-        heap, bits, is_open = best[row], scores[row].view(np.int32), open_groups[row % len(open_groups)]
+def _shortlist(
+    bits: np.ndarray, excluded: Rows, members: Rows, open_groups: np.ndarray, tie_rank: np.ndarray, lists: np.ndarray
+) -> bool:
+    """Put each row's k largest keys, and perhaps more, in its list of 2k. Returns whether all scores are finite.
+
+    A key is the score, then the item's tie rank. The items are dealt into piles, and the kth largest of the
+    piles' maxima is a floor under the kth best score, so only k piles need a second look.
+    """
+    k, items = lists.shape[1] // 2, bits.shape[1]
+    piles = 16 * (int(max(3 * k, (k * items / 4) ** 0.5)) // 16 | 1)
+    dealt, maxima = np.full((-(-items // piles), piles), _HIDDEN, np.int32), np.empty(piles, np.int32)
+    scores, largest = dealt.reshape(-1), np.int32(0)
+    for row in range(len(bits)):
+        keys, is_open = lists[row], open_groups[row % len(open_groups)]
         if not is_open.any():
             continue
-        excluded_for[excluded[starts[row] : starts[row + 1]]] = row
-        floor = heap[0] >> 32
         for item in range(items):
-            score = _ordered(np.int64(bits[item]))
-            if score < floor:
-                continue
-            key = score << 32 | tie_rank[item]
-            if key < heap[0] or excluded_for[item] == row or not is_open[item_groups[item]]:
-                continue
-            at = 0
-            while 2 * at + 1 < k:
-                child = 2 * at + 1
-                child += heap[min(child + 1, k - 1)] < heap[child]
-                if heap[child] > key:
-                    break
-                heap[at], at = heap[child], child
-            heap[at] = key
-            floor = heap[0] >> 32
+            scores[item], largest = _ordered(bits[row, item]), max(largest, np.int32(bits[row, item] & 0x7FFFFFFF))
+        for entry in range(excluded[0][row], excluded[0][row + 1]):
+            scores[excluded[1][entry]] = _HIDDEN
+        for group in np.flatnonzero(~is_open):
+            for entry in range(members[0][group], members[0][group + 1]):
+                scores[members[1][entry]] = _HIDDEN
+        maxima[:] = _HIDDEN
+        for layer in range(len(dealt)):
+            for pile in range(piles):
+                maxima[pile] = max(maxima[pile], dealt[layer, pile])
+        floor, count = np.int64(_kth_largest(maxima, k)) << 32, 0
+        for pile in np.flatnonzero(maxima >= floor >> 32):
+            for item in range(np.uint64(pile), np.uint64(items), np.uint64(piles)):
+                keys[count] = key = np.int64(scores[item]) << 32 | tie_rank[item]
+                count += key >= floor
+                if count == len(keys):  # many ties
+                    keys[:] = np.partition(keys, k)[::-1]
+                    floor, count = keys[k - 1], k
+        keys[count:] = _EMPTY
+    return largest < _INFINITY
+
+
+def _rows(matrix: sparse.csr_array) -> Rows:
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
+
+
+def _groups(pool: Candidates) -> tuple[Rows, np.ndarray]:
+    """The items of each group, and the groups that are open to each row."""
+    if pool.item_groups is None or pool.open_groups is None:
+        return (np.zeros(2, np.uint64), np.zeros(0, np.uint32)), np.ones((1, 1), bool)
+    sizes = np.bincount(pool.item_groups, minlength=pool.open_groups.shape[1])
+    members = np.argsort(pool.item_groups, kind="stable").astype(np.uint32)
+    return (np.r_[0, np.cumsum(sizes)].astype(np.uint64), members), pool.open_groups
 
 
 def top_items(
@@ -84,24 +117,26 @@ def top_items(
 ) -> list[TopItems]:
     """The top k of each pool of candidates, scoring each row once. Ties go to items late in `tie_order`."""
     require(isinstance(k, int | np.integer) and k >= 1, f"k must be a whole number, 1 or more, not {k!r}.")
-    items, empty = len(tie_order), np.iinfo(np.int64).min
-    tie_rank = np.empty(items, np.int64)
-    tie_rank[tie_order] = np.arange(items)
-    keys = np.full((len(pools), len(rows), min(k, items)), empty)
+    items, k = len(tie_order), min(k, len(tie_order))
+    tie_rank = np.empty(items, np.uint32)
+    tie_rank[tie_order] = np.arange(items, dtype=np.uint32)
+    prepared = [(_rows(pool.excluded), *_groups(pool)) for pool in pools]
+    tops = [TopItems(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)) for _ in pools]
     size = max(16, _SCORES_PER_BLOCK // items)
 
     def rank_block(first: int) -> None:
         block = slice(first, first + size)
         scores = np.ascontiguousarray(score_rows(rows[block]), dtype=np.float32)
         require(scores.shape == (len(rows[block]), items), "score_rows must give a row a user, a column an item.")
-        require(np.isfinite(scores).all(), "The model gave scores that are not finite.")
-        for (excluded, groups, is_open), best in zip(pools, keys[:, block], strict=True):
-            if groups is None or is_open is None:
-                groups, is_open = np.zeros(items, np.int32), np.ones((1, 1), bool)
-            is_open = is_open if len(is_open) == 1 else is_open[block]
-            starts, banned = excluded.indptr[first : first + size + 1].astype(np.int64), excluded.indices
-            _select(scores, starts, banned, groups.astype(np.int32), is_open, tie_rank, best)
-            best.sort()
+        for ((starts, excluded), members, is_open), top in zip(prepared, tops, strict=True):
+            lists, is_open = np.full((len(scores), 2 * k), _EMPTY), is_open if len(is_open) == 1 else is_open[block]
+            finite = _shortlist(scores.view(np.int32), (starts[first:], excluded), members, is_open, tie_rank, lists)
+            require(finite, "The model gave scores that are not finite.")
+            lists.sort()
+            keys = lists[:, : k - 1 : -1]
+            top.items[block] = np.where(keys == _EMPTY, -1, tie_order.take(keys & 0xFFFFFFFF))
+            ordered = (keys >> 32).astype(np.int32)
+            top.scores[block] = np.copysign(np.abs(ordered).view(np.float32), ordered.astype(np.float32))
 
     if 0 < len(rows) <= size:
         rank_block(0)
@@ -113,7 +148,4 @@ def top_items(
         with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as executor:
             blocks = range(0, len(rows), size)
             list(progress(executor.map(rank_block, blocks), "ranking", "block", len(blocks)))
-    keys = keys[:, :, ::-1]
-    chosen = np.where(keys == empty, -1, tie_order[keys & 0xFFFFFFFF])
-    scores = np.copysign(np.abs(keys >> 32).astype(np.int32).view(np.float32), keys, dtype=np.float32)
-    return [TopItems(*pair) for pair in zip(chosen, scores, strict=True)]
+    return tops

@@ -8,8 +8,10 @@ from sklearn.linear_model import Ridge
 
 import pricerec_core as pr
 from pricerec_core.models import neighbours
-from pricerec_core.training.design import Nodes
-from pricerec_core.training.propagation import Propagation
+from pricerec_core.training.design import Nodes, Optimiser
+from pricerec_core.training.propagation import NodeVectors
+from pricerec_core.training.sampling import TripleSampler
+from pricerec_core.training.torch_trainer import parameter
 
 USERS, ITEMS = 3, 4
 BOUGHT = np.array([[1, 1, 0, 0], [0, 1, 1, 0], [1, 1, 1, 0]], "f4")
@@ -26,7 +28,8 @@ def tiny(model, **attributes):
     for value in network.parameters():
         value.data = torch.tensor(rng.normal(0, 0.5, value.shape), dtype=torch.float32)
     with model._learning(**model.fold(nodes, *(value.detach().numpy() for value in network.outputs()))):
-        return network, {name: value.detach().numpy() for name, value in network.named_parameters()}
+        values = {name.removeprefix("vectors."): value for name, value in network.named_parameters()}
+        return network, {name: value.detach().numpy() for name, value in values.items()}
 
 
 def check(model, network, score, extra_loss=0.0):
@@ -83,7 +86,7 @@ def test_deepfm():
 
     def score(user, item):
         nodes = [user, USERS + item, USERS + ITEMS + CATEGORY[item], USERS + ITEMS + 2 + LEVEL[item]]
-        vectors = w["weight"][nodes]
+        vectors = np.r_[w["weight"], w["attributes"]][nodes]
         pairs = (vectors.sum(0) ** 2 - (vectors**2).sum(0)).sum() / 2
         first = np.maximum(vectors.ravel() @ w["first"] + w["first_bias"], 0)
         deep = np.maximum(first @ w["second"] + w["second_bias"], 0) @ w["last"][:, 0]
@@ -105,13 +108,37 @@ def test_padq():
 
 
 @pytest.mark.parametrize("width", [3, 64, 130])
-def test_propagation_and_its_gradient_equal_the_dense_product(width):
-    matrix = sparse.random_array((30, 20), density=0.3, rng=0, dtype="f4").tocsr()
-    table = torch.randn(20, width, generator=torch.Generator().manual_seed(0), requires_grad=True)
-    rows = torch.tensor([4, 29, 4, 0])
-    products = Propagation(matrix)(table, rows), (torch.from_numpy(matrix.toarray()) @ table)[rows]
-    torch.testing.assert_close(*products)
-    torch.testing.assert_close(*(torch.autograd.grad(product.sin().sum(), table)[0] for product in products))
+def test_sparse_products_equal_scipys_for_short_rows_and_long(width):
+    rng = np.random.default_rng(0)
+    matrix = sparse.vstack([sparse.random_array((20, 5000), density=each, rng=0, dtype="f4") for each in (1e-3, 0.1)])
+    weight, rows = rng.normal(size=(5000, width)), torch.tensor([4, 39, 21, 0])
+    vectors = NodeVectors(matrix.tocsr(), parameter(weight))
+    vectors.accelerate(Optimiser(1, 0.0))
+    np.testing.assert_allclose(vectors(rows).detach(), (matrix @ weight)[rows], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model", [pr.PaDQ(dim=5), pr.GCMC(dim=70), pr.NGCF(), pr.NGCF(dim=5, layers=3), pr.DeepFM()], ids=str
+)
+def test_accelerated_training_takes_the_same_steps_as_plain_torch(model, small_split):
+    nodes, found = Nodes(small_split.train.matrix(), model.item_attributes(small_split.train)), []
+    triples = TripleSampler(nodes.bought, nodes.bought).draw(np.random.default_rng(0))
+    for device in ("cpu", "cpu:0"):
+        trainer = model.but(device=device, dropout=0).trainer(nodes, Optimiser(200, 1e-3), np.random.default_rng(0))
+        for batch in (triples[:200], triples[200:210], triples[300:500]):
+            trainer.step(batch, 0.01)
+        found.append(trainer.network.state_dict())
+    for name, _ in trainer.network.named_parameters():
+        torch.testing.assert_close(found[0][name], found[1][name], atol=2e-4, rtol=0)
+
+
+def test_accelerated_dropout_is_fair_and_fresh(small_split):
+    nodes = Nodes(small_split.train.matrix(), {})
+    network = pr.GCMC(dropout=0.2).trainer(nodes, Optimiser(1, 0.0), np.random.default_rng(0)).network
+    first, second = (network.drop(torch.ones(1000, 50)).numpy() for _ in range(2))
+    assert set(first.flat) == {0, 1.25}
+    assert (first == 0).mean() == pytest.approx(0.2, abs=0.01)
+    assert (first + second == 0).mean() == pytest.approx(0.04, abs=0.005)
 
 
 @pytest.mark.parametrize(("users", "items"), [(25, 300), (700, 290)])

@@ -43,7 +43,7 @@ class Probe:
 
     def parameters(self):
         if self.backend == "numba":
-            return self.trainer.unpack(self.trainer.state.weight)
+            return self.trainer.unpack(self.trainer.table.state.weight)
         return [value.detach().cpu().numpy() for value in self.trainer.network.parameters()]
 
     def step(self, triples, rate=0.01):
@@ -53,7 +53,7 @@ class Probe:
             loss = float(self.trainer.step(triples, rate))
             values = self.trainer.network.parameters()
             return loss, [(torch.zeros_like(v) if v.grad is None else v.grad).cpu().numpy() for v in values]
-        state, beta = self.trainer.state, self.optimiser.betas[0]
+        state, beta = self.trainer.table.state, self.optimiser.betas[0]
         mean, weight = state.mean.copy(), state.weight.copy()
         loss = self.trainer.step(triples, rate)
         return loss, self.trainer.unpack((state.mean - beta * mean) / (1 - beta) - self.optimiser.weight_decay * weight)
@@ -126,10 +126,10 @@ def test_the_result_does_not_depend_on_the_number_of_threads(model, small_split)
     weights = []
     for threads in (1, 2, 7):
         probe = Probe("numba", model.design, nodes, start, Optimiser(300, 1e-4), dropout=0.2)
-        probe.trainer.row_bounds = np.linspace(0, nodes.count, threads + 1).astype(np.int64)
+        probe.trainer.table.bounds = np.linspace(0, nodes.count, threads + 1).astype(np.int64)
         for batch in np.array_split(triples, 5):
             probe.step(batch)
-        weights.append(probe.trainer.state.weight.tobytes())
+        weights.append(probe.trainer.table.state.weight.tobytes())
     assert len(set(weights)) == 1
 
 

@@ -15,10 +15,19 @@ from pricerec_core.training.sampling import TripleSampler
 
 WEIGHT_DECAYS = (1e-8, 3e-8, 1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3)
 LEARNING_RATES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-DROPOUTS = {"dropout": (0.0, 0.2, 0.4, 0.6)}
-# The default batch is the paper's, once for every so many pairs. The steps in an epoch then stay level, since
-# each step moves every weight and a fixed batch would make an epoch's time quadratic in the data.
-_PAPER_BATCH, _PAPER_PAIRS = 1024, 300_000
+DROPOUTS = {"dropout": (0.0, 0.1, 0.2, 0.4, 0.6, 0.8)}
+_PAPER_BATCH, _PAPER_STEPS = 1024, 300
+
+
+def default_batch(pairs: int) -> int:
+    """The paper's, or past the size of its Yelp set as many pairs as keep its number of steps in an epoch.
+
+    Each step moves every weight, so a fixed batch would make an epoch's time quadratic in the data.
+
+    >>> default_batch(5_000), default_batch(303_471), default_batch(3_034_710)
+    (1024, 1024, 10116)
+    """
+    return max(_PAPER_BATCH, -(-pairs // _PAPER_STEPS))
 
 
 class Trainer(Protocol):
@@ -78,7 +87,7 @@ class BPRRanker(Ranker):
         bought = self.learned["bought"]
         sampler = TripleSampler(bought, sum((part.matrix(train.users) for part in train.never_negative), bought))
         nodes = Nodes(bought, self.item_attributes(train))
-        batch = min(self.batch_size or _PAPER_BATCH * max(1, round(len(train) / _PAPER_PAIRS)), len(train))
+        batch = min(self.batch_size or default_batch(len(train)), len(train))
         trainer = self.trainer(nodes, Optimiser(batch, self.weight_decay), rng)
         validate = ValidationScore(train, validation) if validation and self.patience else None
         cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numba import njit
 
-from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import require
 from pricerec_core.models.base import setting
 from pricerec_core.models.bpr import DROPOUTS, BPRRanker, Trainer
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class TorchRanker(BPRRanker):
-    """A model given by its torch `network`."""
+    """A model given by its torch `network`. On "cpu" numba does its sparse products; "cpu:0" is plain torch."""
 
     def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
         raise NotImplementedError
@@ -40,10 +39,8 @@ class PaDQ(UsesPriceLevels, TorchRanker):
 
     price_weight: float = setting(0.1)
 
-    search_space: ClassVar = BPRRanker.search_space | {"price_weight": (0.001, 0.01, 0.1, 1.0, 10.0)}
-
-    def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
-        return {"level": super().item_attributes(train)["level"]}
+    attributes: ClassVar = ("level",)
+    search_space: ClassVar = BPRRanker.search_space | {"price_weight": (1e-5, 1e-4, 0.001, 0.01, 0.1, 1.0, 10.0)}
 
     def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
         from pricerec_core.training.networks import PaDQNetwork
@@ -80,10 +77,8 @@ class NGCF(UsesPriceLevels, TorchRanker):
     weight_decay: float = setting(1e-6)
     dropout: float = setting(0.2, below=1)
 
+    attributes: ClassVar = ("level",)
     search_space: ClassVar = DROPOUTS | BPRRanker.search_space
-
-    def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
-        return {"level": super().item_attributes(train)["level"]}
 
     def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
         from pricerec_core.training.networks import NGCFNetwork

@@ -1,6 +1,6 @@
 """The base of all ranking models."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -74,6 +74,9 @@ class UsesPriceLevels(Model):
     price_levels: int = setting(10, least=1, below=10_000)
     quantization: str = setting("rank", choices=("rank", "uniform"))
 
+    attributes: ClassVar[tuple[str, ...]] = ("category", "level")
+
     def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
         levels = price_levels(train, self.price_levels, self.quantization)
-        return {"category": train.item_categories, "level": levels.to_numpy()}
+        codes = {"category": train.item_categories, "level": levels.to_numpy()}
+        return {name: codes[name] for name in self.attributes}

@@ -58,9 +58,12 @@ class Nodes:
         edges = sparse.csr_array((np.ones(len(source), np.float32), (source, target)), (self.count,) * 2)
         return edges + edges.T
 
+    def identity(self) -> sparse.csr_array:
+        return sparse.eye_array(self.count, dtype=np.float32, format="csr")
+
     def mean_adjacency(self) -> sparse.csr_array:
         """Â of the paper's Eq. 5: with self-loops, and each row summing to one."""
-        looped = self.adjacency() + sparse.eye_array(self.count, dtype=np.float32)
+        looped = self.adjacency() + self.identity()
         return (sparse.diags_array(1 / looped.sum(axis=1)) @ looped).tocsr().sorted_indices()
 
 

@@ -1,9 +1,25 @@
 """Training triples for the BPR loss."""
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 
 from pricerec_core.errors import require
+
+
+@njit(cache=True)
+def _nth_free(user: np.ndarray, nth: np.ndarray, starts: np.ndarray, avoided: np.ndarray) -> np.ndarray:
+    """The nth item that each user does not avoid, by bisection on how many of theirs come before it."""
+    items = np.empty(len(user), np.int32)
+    for pair in range(len(user)):
+        first = starts[user[pair]]
+        skipped, width = 0, starts[user[pair] + 1] - first
+        while width:
+            half = width // 2
+            is_before = avoided[np.uint64(first + skipped + half)] - (skipped + half) <= nth[pair]
+            skipped, width = skipped + is_before * (width - half), half
+        items[pair] = nth[pair] + skipped
+    return items
 
 
 class TripleSampler:
@@ -13,23 +29,16 @@ class TripleSampler:
     """
 
     def __init__(self, bought: sparse.csr_array, avoided: sparse.csr_array) -> None:
-        avoided = avoided.sorted_indices()
-        users, items = avoided.shape
-        counts = np.diff(avoided.indptr)
+        self.avoided = avoided.sorted_indices()
+        free = avoided.shape[1] - np.diff(avoided.indptr)
         user, item = bought.nonzero()
-        has_negative = counts[user] < items
+        has_negative = free[user] > 0
         require(has_negative.any(), "Every user has bought every item, so there is nothing to rank against.")
-        self.user, self.item = user[has_negative], item[has_negative]
-        self.choices = items - counts[self.user]
-        self.user_offset = self.user.astype(np.int64) * items
-        self.row_start = avoided.indptr[self.user]
-        # For each avoided item, the number of free items before it: sorted, so it can be searched.
-        owner = np.repeat(np.arange(users, dtype=np.int64), counts)
-        self.free_before = owner * items + avoided.indices - (np.arange(avoided.nnz) - avoided.indptr[owner])
+        self.triples = np.stack([user, item, item], axis=1, dtype=np.int32)[has_negative]
+        self.choices = free[self.triples[:, 0]]
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """One epoch of (user, bought item, other item) rows, in random order."""
-        nth_free = rng.integers(self.choices)
-        skipped = np.searchsorted(self.free_before, self.user_offset + nth_free, side="right") - self.row_start
-        triples = np.stack([self.user, self.item, nth_free + skipped], axis=1, dtype=np.int32)
-        return triples.take(rng.permutation(len(triples)), axis=0)
+        nth = rng.integers(self.choices)
+        self.triples[:, 2] = _nth_free(self.triples[:, 0], nth, self.avoided.indptr, self.avoided.indices)
+        return self.triples.take(rng.permutation(len(self.triples)), axis=0)

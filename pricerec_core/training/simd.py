@@ -104,6 +104,20 @@ def store(_: Any, table: Any, row: Any, column: Any, block: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start to bring array[position] into the cache. A position past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, word = context.make_array(array)(context, builder, values[0]).data, ir.IntType(32)
+        address = builder.gep(data, [context.cast(builder, values[1], position, types.intp)])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
+
+    return types.void(array, position), generate
+
+
+@intrinsic
 def transpose(_: Any, target: Any, row: Any, table: Any, column: Any, rows: Any) -> Any:
     """target[row : row + TILE] = table[rows, column : column + TILE].T, for LANES `rows`, unchecked."""
 

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from pricerec_core.errors import InputError
 from pricerec_core.training.design import Design, Nodes, Optimiser, Parameters
+from pricerec_core.training.simd import LANES, store
+from pricerec_core.training.table import dropout_mask, serial
 
 
 def bpr_loss(gaps: Tensor) -> Tensor:
@@ -27,11 +29,33 @@ def to_torch(matrix: sparse.csr_array) -> Tensor:
         return torch.sparse_csr_tensor(*map(torch.from_numpy, parts), size=matrix.shape, check_invariants=False)  # type: ignore[misc, arg-type]
 
 
-class Network(nn.Module):
+@serial
+def _dropout_masks(blocks: int, key: int, rate: float) -> np.ndarray:
+    masks = np.empty((blocks, LANES), np.float32)
+    for block in range(blocks):
+        store(masks, block, 0, dropout_mask(key, block * LANES, rate))
+    return masks
+
+
+class Accelerated(nn.Module):
+    """A module with a faster way to do the same sums on the CPU. The trainer takes it if the device is "cpu"."""
+
+    def accelerate(self, optimiser: Optimiser) -> None:
+        raise NotImplementedError
+
+    def descend(self, learning_rate: float) -> None:
+        """Update the weights that `accelerate` took away from torch, if any."""
+
+
+class Network(Accelerated):
     """A model that torch trains. Subclasses give `gaps` and `outputs`."""
 
     dropout = 0.0
+    fast_masks = False
     generator: torch.Generator
+
+    def accelerate(self, optimiser: Optimiser) -> None:
+        self.fast_masks = True
 
     def gaps(self, user: Tensor, bought: Tensor, other: Tensor) -> Tensor:
         """The score of each bought item, less that of the other item."""
@@ -48,6 +72,10 @@ class Network(nn.Module):
         """Dropout from the model's own generator, which leaves torch's global one alone."""
         if not (self.training and self.dropout):
             return values
+        if self.fast_masks:
+            key, size = int(torch.randint(2**32, (), generator=self.generator)), values.numel()
+            masks = _dropout_masks(-(-size // LANES), key, float(self.dropout))
+            return values * torch.from_numpy(masks.reshape(-1)[:size].reshape(values.shape))
         chance = torch.rand(values.shape, generator=self.generator, device=values.device)
         return values * chance.ge_(self.dropout).div_(1 - self.dropout)
 
@@ -93,6 +121,9 @@ class TorchTrainer:
         self.network = network.to(self.device)
         network.dropout = dropout
         network.generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        self.accelerated = [part for part in network.modules() if isinstance(part, Accelerated) and device == "cpu"]
+        for part in self.accelerated:
+            part.accelerate(optimiser)
         self.adam = torch.optim.Adam(
             network.parameters(),
             betas=optimiser.betas,
@@ -107,6 +138,8 @@ class TorchTrainer:
         loss = self.network.loss(*torch.from_numpy(triples).to(self.device, torch.long).T)
         loss.backward()
         self.adam.step()
+        for part in self.accelerated:
+            part.descend(learning_rate)
         return loss.detach()
 
     def outputs(self) -> tuple[np.ndarray, ...]:
