@@ -45,6 +45,7 @@ refresh: $(READY)
 $(PEERS)/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --requirement $<
+	$(PEERS)/bin/pip install --quiet --no-deps recbole==1.2.1
 	touch $@
 
 benchmark: $(READY) $(PEERS)/.installed

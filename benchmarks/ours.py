@@ -1,5 +1,8 @@
 """What is timed in our own environment. Compilation and imports happen before the clock starts."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,60 +10,122 @@ import pandas as pd
 
 import pricerec_core as pr
 from benchmarks import workloads
-from benchmarks.probe import seconds
+from benchmarks.probe import RANKED_USERS, Result, batch_size, epoch_seconds, seconds
 from pricerec_core.training.design import Nodes, Optimiser
 from pricerec_core.training.sampling import TripleSampler
 
+MODELS = {
+    "PUP": pr.PUP(),
+    "plain torch PUP": pr.PUP(device="cpu:0"),
+    "BPR-MF": pr.BPRMF(),
+    "FM": pr.FM(),
+    "GC-MC": pr.GCMC(),
+    "NGCF, 1 layer": pr.NGCF(),
+    "NGCF, 3 layers": pr.NGCF(layers=3),
+    "DeepFM": pr.DeepFM(),
+}
 
-def _epoch(data: str, device: str, repeats: int) -> dict[str, float]:
-    """One whole epoch, the drawing of negatives included."""
-    train, rng = workloads.training_pairs(data), np.random.default_rng(0)
-    model, batch = pr.PUP(device=device, price_levels=4 if "yelp" in data else 10), 10_240 if "x10" in data else 1024
-    nodes = Nodes(train.matrix(), model.item_attributes(train))
-    trainer, sampler = (
-        model.trainer(nodes, Optimiser(batch, model.weight_decay), rng),
-        TripleSampler(nodes.bought, nodes.bought),
-    )
 
-    def epoch(steps: int | None = None) -> None:
+def _epoch(model: Any, data: str, train: pr.Purchases) -> float:
+    """The drawing of negatives is included."""
+    model, rng = model.where_it_applies(price_levels=workloads.price_levels(data)), np.random.default_rng(0)
+    nodes, batch = Nodes(train.matrix(), model.item_attributes(train)), batch_size(data)
+    trainer = model.trainer(nodes, Optimiser(batch, model.weight_decay), rng)
+    sampler, firsts = TripleSampler(nodes.bought, nodes.bought), range(0, len(train), batch)
+
+    def batches() -> Iterator[np.ndarray]:
         triples = sampler.draw(rng)
-        for first in range(0, len(triples), batch)[:steps]:
-            trainer.step(triples[first : first + batch], model.learning_rate)
+        return (triples[first : first + batch] for first in firsts)
 
-    epoch(steps=10)
-    return {"seconds": seconds(epoch, repeats)}
+    def take(some: Iterable[np.ndarray]) -> None:
+        for triples in some:
+            trainer.step(triples, model.learning_rate)
 
-
-def pup_epoch(data: str) -> dict[str, float]:
-    return _epoch(data, "cpu", 1 if "x10" in data else 5)
+    return epoch_seconds(batches, len(firsts), take)
 
 
-def torch_epoch(data: str) -> dict[str, float]:
-    return _epoch(data, "cpu:0", 5 if data == "tiny" else 1)
+def epochs(data: str, *names: str) -> Result:
+    train = workloads.load_split(data).train
+    return {name: _epoch(MODELS[name], data, train) for name in names}
 
 
-def _ratings(rows: np.ndarray) -> Any:
-    lines = pd.DataFrame(rows, columns=["user", "item", "rating", "expenditure"]).astype({"user": int, "item": int})
-    return pr.Ratings.from_lines(lines, (1, 5))
+def _barely_fitted(model: Any, train: pr.Purchases) -> Any:
+    return model.but(epochs=1, batch_size=len(train) // 10).fit(train)
 
 
-def earp_fit(file: str) -> dict[str, float]:
-    model = pr.EARP(variant="M", rank=10).fit(pr.simulate_ratings(users=50))
-    train, test = (_ratings(np.load(file)[part]) for part in ("train", "test"))
-    return {"seconds": seconds(lambda: model.fit(train), 3), "rmse": pr.evaluate_ratings(model, test)["rmse"]}
+def deepfm_ranking(data: str) -> Result:
+    """Seconds for each user."""
+    train = workloads.load_split(data).train
+    model, users = _barely_fitted(pr.DeepFM(), train), train.users[: 50_000_000 // len(train.items)]
+    return {"seconds": seconds(lambda: model.recommend(users, 100)) / len(users)}
 
 
-def fit(name: str, data: str) -> dict[str, float]:
-    model, train = getattr(pr, name)().fit(workloads.training_pairs("tiny")), workloads.training_pairs(data)
+def serving(data: str) -> Result:
+    split = workloads.load_split(data)
+    train = split.train.sample_users(RANKED_USERS)
+    model, split = _barely_fitted(pr.BPRMF(), train), replace(split, train=train)
+    model.recommend(user := train.users[0])
+    return {
+        "evaluate": seconds(lambda: pr.evaluate(model, split, 100, on="validation")),
+        "all": seconds(lambda: model.recommend(k=10)),
+        "one": seconds(lambda: model.recommend(user, k=10), 200),
+    }
+
+
+def bpr_time_to(data: str, ndcg: str) -> Result:
+    """The quickest whole fit that reaches this validation NDCG@50, of four settings and any number of epochs."""
+    split, reached = workloads.load_split(data), []
+    pr.BPRMF(epochs=1).fit(split.train)
+    for batch, rate in ((1024, 0.01), (4096, 0.01), (4096, 0.03), (16_384, 0.03)):
+        for count in (1, 2, 3, 4, 6, 8, 12, 16, 24, 30):
+            model = pr.BPRMF(epochs=count, batch_size=batch, learning_rate=rate, decay_at=(0.7,))
+            time = seconds(partial(model.fit, split.train), 1)
+            score = pr.evaluate(model, split, 50, on="validation")["ndcg@50"].mean()
+            reached += [(seconds(partial(model.fit, split.train), 3), score)] if score >= float(ndcg) else []
+            if (reached and time >= min(reached)[0]) or score >= float(ndcg):
+                break
+    return dict(zip(("seconds", "NDCG@50"), min(reached, default=(np.inf, np.nan)), strict=True))
+
+
+def _ratings(file: str) -> Iterator[Any]:
+    for part in ("train", "test"):
+        lines = pd.DataFrame(np.load(file)[part], columns=["user", "item", "rating", "expenditure"])
+        yield pr.Ratings.from_lines(lines.astype({"user": int, "item": int}), (1, 5))
+
+
+def _rating_fit(model: Any, train: Any, test: Any) -> Result:
+    model.fit(pr.simulate_ratings(users=50))
+    return {"seconds": seconds(lambda: model.fit(train)), "RMSE": pr.evaluate_ratings(model, test)["rmse"]}
+
+
+def earp_fit(file: str) -> Result:
+    return _rating_fit(pr.EARP(), *_ratings(file))
+
+
+def rating_time_to(file: str, name: str, rmse: str) -> Result:
+    """The quickest whole fit that reaches this RMSE, of four penalties and any number of sweeps."""
+    train, test = _ratings(file)
+    reached = []
+    for gamma in (0.02, 0.04, 0.08, 0.16):
+        for sweeps in (1, 2, 3, 4, 6, 8, 12, 16, 24):
+            model = getattr(pr, name)(gamma=gamma, sweeps=sweeps, tolerance=0)
+            if pr.evaluate_ratings(model.fit(train), test)["rmse"] <= float(rmse):
+                reached.append(_rating_fit(model, train, test))
+                break
+    return min(reached, key=lambda result: result["seconds"], default={"seconds": np.inf})
+
+
+def fit(name: str, data: str) -> Result:
+    model, train = getattr(pr, name)().fit(workloads.split_of("tiny").train), workloads.load_split(data).train
     return {"seconds": seconds(lambda: model.fit(train))}
 
 
-def read_and_split(file: str, by: str) -> dict[str, float]:
+def read_and_split(file: str, by: str) -> Result:
     read = pr.read_purchases
-    return {"seconds": seconds(lambda: read(file).split(by))}
+    return {"seconds": seconds(lambda: read(file).split(by), 1)}
 
 
-def pandas_read(file: str, ids: str) -> dict[str, float]:
+def pandas_read(file: str, ids: str) -> Result:
     """By default pandas reads the customer 007 as 7. Keeping ids as text, as we do, takes its slower path."""
     types = {"Customer ID": "str", "SKU": "str"} if ids == "text" else None
-    return {"seconds": seconds(lambda: pd.read_csv(file, dtype=types))}
+    return {"seconds": seconds(lambda: pd.read_csv(file, dtype=types), 1)}

@@ -1,5 +1,6 @@
 """The data that is timed."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import pricerec_core as pr
+from pricerec_core.files.named_sets import NAMED_SETS
 
 # Users, items and training pairs. The paper's Yelp set has 89 categories and 4 price levels.
 SIZES = {
@@ -18,9 +20,9 @@ SIZES = {
 }
 
 
-def order_lines(users: int, items: int, lines: int) -> pd.DataFrame:
+def order_lines(users: int, items: int, lines: int, seed: int = 0) -> pd.DataFrame:
     """Random orders with log-normal degrees, in which every user and item occurs."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
 
     def draw(count: int) -> np.ndarray:
         weights = rng.lognormal(0, 1, count)
@@ -32,10 +34,32 @@ def order_lines(users: int, items: int, lines: int) -> pd.DataFrame:
     return pd.DataFrame({"user": user, "item": item, "time": time, "price": price.round(2), "category": item % 89})
 
 
-def training_pairs(name: str) -> pr.Purchases:
-    if name in SIZES:
-        return pr.Purchases.from_lines(order_lines(*SIZES[name]))
-    return pr.load_dataset(name).k_core(10).split("per-user").train
+def split_of(name: str) -> pr.Split:
+    """A real set's per-user split, or random pairs to train on and a third as many to find."""
+    if name not in SIZES:
+        return pr.load_dataset(name).k_core(NAMED_SETS[name].core).split("per-user")
+    users, items, pairs = SIZES[name]
+    train, later = (pr.Purchases.from_lines(order_lines(users, items, pairs // n, n - 1)) for n in (1, 3))
+    return pr.Split(train, later, later)
+
+
+def save_split(folder: Path, name: str) -> Path:
+    """A pickle for our own processes, and beside it plain arrays for any library."""
+    if not (path := folder / name).exists():
+        split = split_of(name)
+        train, held_out = split.train, split.validation.matrix(split.train.users) > split.train.matrix()
+        path.write_bytes(pickle.dumps(split))
+        arrays = {"shape": held_out.shape, "train": train.matrix().nonzero(), "validation": held_out.nonzero()}
+        np.savez(f"{path}.npz", **arrays, **pr.FM(price_levels=price_levels(name)).item_attributes(train))
+    return path
+
+
+def load_split(path: str) -> pr.Split:
+    return pickle.loads(Path(path).read_bytes())
+
+
+def price_levels(name: str) -> int:
+    return 4 if "yelp" in Path(name).name else 10
 
 
 def orders_file(folder: Path, lines: int) -> Path:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases, Split
@@ -24,6 +25,10 @@ class Task(NamedTuple):
     targets: sparse.csr_array
     candidates: Candidates
 
+    def take(self, rows: np.ndarray) -> "Task":
+        excluded, groups, is_open = self.candidates
+        return Task(self.targets[rows], Candidates(excluded[rows], groups, None if is_open is None else is_open[rows]))
+
 
 def ranking_metrics(hits: np.ndarray, relevant: np.ndarray, k: int) -> dict[str, np.ndarray]:
     """Metrics of ranked lists, from where they hit and how many relevant items each user has.
@@ -40,7 +45,7 @@ def ranking_metrics(hits: np.ndarray, relevant: np.ndarray, k: int) -> dict[str,
     found = hits.sum(axis=1)
     return {
         f"recall@{k}": found / relevant,
-        f"ndcg@{k}": (hits * gain).sum(axis=1) / np.cumsum(gain)[attainable - 1],
+        f"ndcg@{k}": np.einsum("nk,k->n", hits, gain) / np.cumsum(gain)[attainable - 1],
         f"capped_recall@{k}": found / attainable,
     }
 
@@ -69,20 +74,31 @@ def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
     return Task(targets, Candidates(seen, category, categories_of(targets) if protocol == "CIR" else unexplored))
 
 
+@njit(cache=True)
+def _hits(shown: np.ndarray, starts: np.ndarray, targets: np.ndarray, items: int) -> np.ndarray:
+    hits, wanted_by = np.empty(shown.shape, np.bool_), np.full(items + 1, -1)  # the spare place is for item -1
+    for row in range(len(shown)):
+        for entry in range(starts[row], starts[row + 1]):
+            wanted_by[targets[entry]] = row
+        for rank in range(shown.shape[1]):
+            hits[row, rank] = wanted_by[shown[row, rank]] == row
+    return hits
+
+
 def score_tasks(model: "Ranker", users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
     """Each task's metrics for those of `users` who have targets in it. Every user is scored once."""
     rows = model.learned["users"].get_indexer(users)
     require((rows >= 0).all(), "The model was not fitted on this split's training users.")
+    needed = np.flatnonzero(sum(np.diff(task.targets.indptr) for task in tasks))
+    if len(needed) < len(users):
+        users, rows, tasks = users[needed], rows[needed], [task.take(needed) for task in tasks]
     pools = [task.candidates for task in tasks]
     tops = top_items(model.score_rows, rows, pools, model.learned["tie_order"], max(ks))
     tables = []
     for (targets, _), top in zip(tasks, tops, strict=True):
         relevant = np.diff(targets.indptr)
         has_targets = np.flatnonzero(relevant)
-        shown = top.items[has_targets]
-        hits = np.zeros(shown.shape, dtype=bool)
-        if shown.size:
-            hits = targets[np.repeat(has_targets, shown.shape[1]), shown.ravel()].reshape(shown.shape) & (shown >= 0)
+        hits = _hits(top.items, targets.indptr, targets.indices, targets.shape[1])[has_targets]
         metrics = [ranking_metrics(hits, relevant[has_targets], k) for k in ks]
         tables.append(pd.DataFrame({name: row[name] for row in metrics for name in row}, users[has_targets]))
     return tables

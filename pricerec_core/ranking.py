@@ -36,13 +36,13 @@ class TopItems(NamedTuple):
 
 
 @numba.njit(inline="always")
-def _ordered(bits: int) -> int:
+def _ordered(bits: np.int32) -> np.int32:
     """Maps a float's bits to an integer that sorts as the float does, with 0.0 equal to -0.0."""
     return np.int32(-np.int32(bits & 0x7FFFFFFF)) if bits < 0 else bits
 
 
 @numba.njit(inline="always")
-def _kth_largest(values: np.ndarray, k: int) -> int:
+def _kth_largest(values: np.ndarray, k: int) -> np.integer:
     """By bisection, since counting has no branches to mispredict."""
     low, high = np.int64(_HIDDEN + 1), np.int64(_INFINITY)
     while high - low > 1:
@@ -58,7 +58,7 @@ def _kth_largest(values: np.ndarray, k: int) -> int:
 @numba.njit(cache=True, nogil=True)
 def _shortlist(
     bits: np.ndarray, excluded: Rows, members: Rows, open_groups: np.ndarray, tie_rank: np.ndarray, lists: np.ndarray
-) -> bool:
+) -> np.bool_:
     """Put each row's k largest keys, and perhaps more, in its list of 2k. Returns whether all scores are finite.
 
     A key is the score, then the item's tie rank. The items are dealt into piles, and the kth largest of the
@@ -87,7 +87,7 @@ def _shortlist(
         for pile in np.flatnonzero(maxima >= floor >> 32):
             for item in range(np.uint64(pile), np.uint64(items), np.uint64(piles)):
                 keys[count] = key = np.int64(scores[item]) << 32 | tie_rank[item]
-                count += key >= floor
+                count += int(key >= floor)
                 if count == len(keys):  # many ties
                     keys[:] = np.partition(keys, k)[::-1]
                     floor, count = keys[k - 1], k

@@ -25,7 +25,8 @@ def test_the_signals_on_a_worked_example():
     np.testing.assert_allclose(shop["recent"].toarray(), [[1 / 3, 1 / 2, 1], [0, 0, 1]])
     np.testing.assert_allclose(shop["followers"].toarray()[1], [0.5 / 21.5, 0, 1 / 21.5])
     category = next(s for s in signals.signals(shop, signals.histories(shop), False) if s.part == "category")
-    np.testing.assert_allclose(category.values[0], np.log([(2 / 0.5 + 5) / 8] * 2 + [(1 / 0.5 + 5) / 8]), rtol=1e-5)
+    found = category.at(np.arange(3)[None])[0]
+    np.testing.assert_allclose(found, np.log([(2 / 0.5 + 5) / 8] * 2 + [(1 / 0.5 + 5) / 8]), rtol=1e-5)
 
 
 @pytest.mark.parametrize("by", ["global", "per-user"])

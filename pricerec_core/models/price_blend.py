@@ -1,7 +1,7 @@
 """Our own model: a weighted sum of signals that a shop can name, price among them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -68,20 +68,17 @@ class PriceBlend(UsesPriceLevels, Ranker):
             who = signals.histories(shop).take(rows[block])
             found = list(self._signals(shop, who))
             shown = (who.times_bought.toarray() == 0) | self.repeats
-            guess = np.where(shown, sum(signal.prior * signal.values for signal in found), -np.inf)
+            guess = np.where(shown, _blend(who, found, [signal.prior for signal in found]), -np.inf)
             order = np.argpartition(-guess, top - 1, axis=1)
             # Some unlikely items keep the weights sensible far down the list as well.
             extra = top + rng.choice(items - top, min(_RANDOM_CANDIDATES, items - top), replace=False)
             at = np.arange(len(order))[:, None], order[:, np.r_[np.arange(top), extra]]
             # A heavy buyer teaches more than a light one, but not in proportion.
             credit = targets[block].toarray()[at] / np.sqrt(targets[block].sum(axis=1))[:, None]
-            yield np.stack([signal.values[at] for signal in found], axis=2), credit, shown[at]
+            yield np.stack([signal.at(at[1]) for signal in found], axis=2), credit, shown[at]
 
     def _score(self, who: signals.Histories) -> np.ndarray:
-        scores = np.zeros(who.recent.shape, np.float32)
-        for weight, signal in zip(self.learned["weights"], self._signals(self.learned, who), strict=True):
-            scores += weight * signal.values
-        return scores
+        return _blend(who, self._signals(self.learned, who), self.learned["weights"])
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         return self._score(signals.histories(self.learned).take(users))
@@ -89,7 +86,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
     def score_terms(self, user: int, item: int) -> dict[str, float]:
         who, terms = signals.histories(self.learned).take(np.array([user])), defaultdict[str, float](float)
         for weight, signal in zip(self.learned["weights"], self._signals(self.learned, who), strict=True):
-            terms[signal.term] += weight * signal.values[0, item]
+            terms[signal.term] += weight * signal.at(np.array([[item]])).item()
         return terms
 
     def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
@@ -103,22 +100,25 @@ class PriceBlend(UsesPriceLevels, Ranker):
         return serving.listing(self.learned, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
 
 
+def _blend(who: signals.Histories, found: Iterable[signals.Signal], weights: Iterable[float]) -> np.ndarray:
+    scores = np.zeros(who.recent.shape, np.float32)
+    for weight, signal in zip(weights, found, strict=True):
+        signal.add_to(scores, weight)
+    return scores
+
+
 def fit_softmax(priors: np.ndarray, features: np.ndarray, credit: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """Minimise -Σ credit × log softmax(features·w) + |w - priors|² / 2, with a softmax for each customer."""
     taught = credit.any(axis=1)
     features, credit, hidden = features[taught].astype(float), credit[taught], np.where(shown[taught], 0, -np.inf)
-    flat = features.reshape(-1, len(priors))
+    flat, bought = features.reshape(-1, len(priors)), np.nonzero(credit)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = (flat @ weights).reshape(credit.shape)
-        log_total = special.logsumexp(scores + hidden, axis=1, keepdims=True)
-        excess = credit.sum(axis=1, keepdims=True) * np.exp(scores + hidden - log_total) - credit
-        return np.vdot(credit, log_total - scores) + np.square(
-            weights - priors
-        ).sum() / 2, excess.ravel() @ flat + weights - priors
+        log_chances, away = special.log_softmax(scores + hidden, axis=1), weights - priors
+        excess = credit.sum(axis=1, keepdims=True) * np.exp(log_chances) - credit
+        return away @ away / 2 - credit[bought] @ log_chances[bought], excess.ravel() @ flat + away
 
-    return (
-        optimize.minimize(loss, priors, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
-        if taught.any()
-        else priors
-    )
+    if not taught.any():
+        return priors
+    return optimize.minimize(loss, priors, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.models.neighbours import ease_scores, solve_ease
+from pricerec_core.training.simd import prefetch
 
 # EASE is solved on at most this many users or, failing that, best sellers. That bounds its time and memory.
 _EASE_ROWS = 6000
@@ -36,12 +37,37 @@ class Histories(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """`part` is what an ablation removes, `term` what `explain` shows, and `prior` the weight before any data."""
+    """`part` is what an ablation removes, `term` what `explain` shows, and `prior` the weight before any data.
+
+    A customer's value for an item is `table[rows[customer], cells[item]]`, where None stands for the position itself.
+    """
 
     part: str
     term: str
     prior: float
-    values: np.ndarray
+    table: np.ndarray
+    cells: np.ndarray | None = None
+    rows: np.ndarray | None = None
+
+    def at(self, items: np.ndarray) -> np.ndarray:
+        """The values for a row of items for each customer."""
+        rows = np.arange(len(items)) if self.rows is None else self.rows
+        return self.table.take(
+            rows[:, None] * self.table.shape[1] + (items if self.cells is None else self.cells[items])
+        )
+
+    def add_to(self, scores: np.ndarray, weight: float) -> None:
+        rows = np.arange(len(scores)) if self.rows is None else self.rows
+        cells = None if self.cells is None else self.cells.astype(np.uint32)
+        _add(scores, np.float32(weight), np.ascontiguousarray(self.table, np.float32), rows.astype(np.int64), cells)
+
+
+@njit(cache=True, nogil=True)
+def _add(scores: np.ndarray, weight: float, table: np.ndarray, rows: np.ndarray, cells: np.ndarray | None) -> None:
+    for customer, row in enumerate(rows):
+        own, values = scores[customer], table[row]
+        for item in range(len(own)):
+            own[item] += weight * (values[item] if cells is None else values[cells[item]])
 
 
 def _followers(train: Purchases) -> sparse.csr_array:
@@ -73,7 +99,8 @@ def _trends(moment: np.ndarray, item: np.ndarray, items: int) -> np.ndarray:
     sales = sparse.csr_array((np.ones(len(item), np.float32), (moment, item)), (_MOMENTS, items))
     per_moment, totals = sales.sum(axis=1) / len(item), sales.sum(axis=0)
     windows = [2 * _nearness(_MOMENTS, width) for width in _TREND_WIDTHS]
-    return np.stack([np.log((window @ sales + 1) / (np.outer(window @ per_moment, totals) + 1)) for window in windows])
+    ratios = [(window @ sales + 1) / (np.outer(window @ per_moment, totals) + 1) for window in windows]
+    return np.log(ratios, order="C")
 
 
 def _tastes(bought: sparse.csr_array) -> np.ndarray:
@@ -130,28 +157,44 @@ def histories(shop: dict[str, Any]) -> Histories:
     return Histories(*(shop[name] for name in Histories._fields))
 
 
+def _scaled(matrix: sparse.csr_array, by_row: np.ndarray) -> sparse.csr_array:
+    values = matrix.data * np.repeat(by_row.astype(np.float32), np.diff(matrix.indptr))
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def _shares(weights: sparse.csr_array) -> sparse.csr_array:
-    return sparse.diags_array(1 / weights.sum(axis=1)) @ weights
+    return _scaled(weights, 1 / weights.sum(axis=1))
 
 
 @njit(cache=True, nogil=True)
 def _follow(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A mostly empty array times a CSR matrix. scipy would make a sparse result, several times more slowly."""
-    result = np.zeros_like(weights)
+    result, present = np.empty_like(weights), np.empty(len(starts), np.uint32)
     for row in range(len(weights)):
-        for item in range(len(starts) - 1):
-            weight = weights[row, item]
-            if weight != 0:
-                for entry in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-                    result[row, np.uint32(columns[entry])] += weight * values[entry]
+        own, sums, count = weights[row], result[row], 0
+        for item in range(len(own)):
+            present[np.uint64(count)], sums[item] = item, 0
+            count += own[item] != 0
+        for nth in range(count):
+            for line in range(0, _FOLLOWERS_KEPT, 16):
+                later = starts[present[min(nth + 2, count - 1)]] + line
+                prefetch(columns, later)
+                prefetch(values, later)
+            item, weight = present[nth], own[present[nth]]
+            for entry in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+                sums[np.uint32(columns[entry])] += weight * values[entry]
     return result
 
 
 def likeness(shop: dict[str, Any], who: Histories) -> list[np.ndarray]:
     """Three raw scores: EASE's, and one and two steps from the recent items along what is bought next."""
     head, own = shop["head"], _shares(who.times_bought.sign())
-    ease = np.zeros(own.shape, np.float32)
-    ease[:, head] = ease_scores(shop, shop["bought"], own[:, head])
+    if len(head) == own.shape[1]:
+        ease = np.ascontiguousarray(ease_scores(shop, shop["bought"], own), np.float32)
+    else:
+        ease = np.zeros(own.shape, np.float32)
+        for row, scores in zip(ease, ease_scores(shop, shop["bought"], own[:, head]), strict=True):
+            row[head] = scores
     followers = shop["followers"].indptr, shop["followers"].indices, shop["followers"].data
     one_step = _follow(_shares(who.recent).toarray(), *followers)
     return [ease, one_step, _follow(one_step, *followers)]
@@ -159,8 +202,8 @@ def likeness(shop: dict[str, Any], who: Histories) -> list[np.ndarray]:
 
 def _affinity(
     shop: dict[str, Any], own: sparse.csr_array, cells: np.ndarray, size: int, caution: float, blur: float = 0
-) -> np.ndarray:
-    """The log of how much more than the average customer each one buys from an item's cell.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log of how much more than the average customer each one buys from each cell, and the items' cells.
 
     Each run of `size` cells is judged by itself. A purchase also counts in the cells within about `blur`
     of its own, and `caution` average purchases are added to every history.
@@ -175,7 +218,17 @@ def _affinity(
     if blur:
         usual, counts = usual @ _nearness(size, blur), counts @ _nearness(size, blur)
     lift = (counts.reshape(-1, *usual.shape) / usual + caution) / (totals + caution)
-    return np.log(lift).reshape(own.shape[0], -1).take(cells, axis=1)
+    return np.log(lift).reshape(own.shape[0], -1), cells
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _bend(raw: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """The root of x = max(raw × scale, 0), and 8x + 1, which overwrites `raw`."""
+    root, flat = np.empty(raw.size, np.float32), raw.reshape(-1)
+    for n in range(len(flat)):
+        score = max(flat[n] * scale, np.float32(0))
+        root[n], flat[n] = np.sqrt(score), np.float32(8) * score + np.float32(1)
+    return root.reshape(raw.shape), raw
 
 
 def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Signal]:
@@ -185,18 +238,18 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
     ]
     for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop["units"], strict=True):
         # A root and a logarithm between them can bend the raw score into the shape that the data asks for.
-        score = np.maximum(raw / unit, 0)
-        yield Signal(part, term, 0.1, np.sqrt(score))
-        yield Signal(part, term, prior, np.log(8 * score + 1))
+        root, shifted = _bend(raw, 1 / unit)
+        yield Signal(part, term, 0.1, root)
+        yield Signal(part, term, prior, np.log(shifted, out=shifted))
     own = who.times_bought.sign()
     yield Signal("taste", "suits their broad taste", 0.5, _unit(own @ shop["tastes"], axis=1) @ shop["tastes"].T)
-    yield Signal("popularity", "sells well", 0.1, np.broadcast_to(np.log1p(shop["buyers"]), own.shape))
+    yield Signal("popularity", "sells well", 0.1, np.log1p(shop["buyers"])[None], rows=0 * who.moment)
     for trend in shop["trends"]:
-        yield Signal("trend", "sells more than usual at this time", 0.3, trend[who.moment])
+        yield Signal("trend", "sells more than usual at this time", 0.3, trend, rows=who.moment)
     category, level, levels = shop["item_categories"], shop["item_levels"], int(shop["level_count"])
-    for history in (own, sparse.diags_array(own.sum(axis=1)) @ _shares(who.recent)):
+    for history in (own, _scaled(who.recent, np.diff(own.indptr) / who.recent.sum(axis=1))):
         yield Signal(
-            "category", "from a category they favour", 0.1, _affinity(shop, history, category, category.max() + 1, 5)
+            "category", "from a category they favour", 0.1, *_affinity(shop, history, category, category.max() + 1, 5)
         )
     prices = {
         "at their price level in this category": (category * levels + level, levels, 2, levels / 10),
@@ -204,7 +257,7 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
         "near the amounts they pay": (shop["item_bands"], _PRICE_BANDS, 3, 1.5),
     }
     for term, cells in prices.items():
-        yield Signal("price", term, 0, _affinity(shop, own, *cells))
+        yield Signal("price", term, 0, *_affinity(shop, own, *cells))
     if repeats:
         for history in (own, who.times_bought.log1p(), who.recent.sqrt()):
             yield Signal("repeats", "they bought it before", 1, history.toarray())

@@ -126,8 +126,8 @@ class NGCFNetwork(DotProductNetwork):
             near = self.propagate(own)
         if last:
             own, near = own.index_select(0, rows), near.index_select(0, rows)
-        first, *later = *layers, own, self.layer(last, own, near)
-        return torch.cat([first, *map(_unit, later)], dim=1)
+        layers += [own, self.layer(last, own, near)]
+        return torch.cat([layers[0], *map(_unit, layers[1:])], dim=1)
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -90,14 +90,14 @@ def sum_rows(links: Links, table: np.ndarray, rows: np.ndarray, sums: np.ndarray
             store(sums, n, column, block)
         for limit in range(_CACHED_ROWS, len(table) + _CACHED_ROWS, _CACHED_ROWS):
             for nth in range(count):
-                n, at, last = np.int64(long[nth, 0]), np.uint64(long[nth, 1]), long[nth, 2]
+                place, at, last = long[nth, 0], np.uint64(long[nth, 1]), long[nth, 2]
                 prefetch(neighbours, long[min(nth + 4, count - 1), 1])
                 if at < last and neighbours[at] < limit:
-                    block = load(sums, n, column)
+                    block = load(sums, place, column)
                     while at < last and neighbours[at] < limit:
                         block += _share(load(table, neighbours[at], column), values, at)
                         at += np.uint64(1)
-                    store(sums, n, column, block)
+                    store(sums, place, column, block)
                     long[nth, 1] = at
 
 
