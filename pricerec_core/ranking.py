@@ -13,7 +13,8 @@ from threadpoolctl import ThreadpoolController
 from pricerec_core.errors import require
 from pricerec_core.progress import progress
 
-_SCORES_PER_BLOCK = 2**21
+# A block of scores should fit a cache, but have enough users to pay for its pass over all the items' vectors.
+_CACHED_SCORES, _USERS_PER_BLOCK, _SCORES_PER_BLOCK, _SCORES_AT_ONCE = 2**21, 128, 2**25, 2**28
 # Scores are compared as integers. These stand for an item that may not be shown, for infinity, and for no item.
 _HIDDEN, _INFINITY, _EMPTY = -(2**31), 0x7F800000, -(2**63)
 Rows = tuple[np.ndarray, np.ndarray]  # the starts and indices of a CSR matrix
@@ -84,7 +85,7 @@ def _shortlist(
             for pile in range(piles):
                 maxima[pile] = max(maxima[pile], dealt[layer, pile])
         floor, count = np.int64(_kth_largest(maxima, k)) << 32, 0
-        for pile in np.flatnonzero(maxima >= floor >> 32):
+        for pile in np.flatnonzero(maxima >= floor >> 32):  # type: ignore[assignment]
             for item in range(np.uint64(pile), np.uint64(items), np.uint64(piles)):
                 keys[count] = key = np.int64(scores[item]) << 32 | tie_rank[item]
                 count += int(key >= floor)
@@ -122,7 +123,7 @@ def top_items(
     tie_rank[tie_order] = np.arange(items, dtype=np.uint32)
     prepared = [(_rows(pool.excluded), *_groups(pool)) for pool in pools]
     tops = [TopItems(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)) for _ in pools]
-    size = max(16, _SCORES_PER_BLOCK // items)
+    size = max(1, _CACHED_SCORES // items, min(_USERS_PER_BLOCK, _SCORES_PER_BLOCK // items))
 
     def rank_block(first: int) -> None:
         block = slice(first, first + size)
@@ -145,6 +146,7 @@ def top_items(
         threads = max(
             pool["num_threads"] for pool in _thread_pools().select(user_api="blas").info() or [{"num_threads": 1}]
         )
+        threads = max(1, min(threads, _SCORES_AT_ONCE // (size * items)))
         with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as executor:
             blocks = range(0, len(rows), size)
             list(progress(executor.map(rank_block, blocks), "ranking", "block", len(blocks)))
