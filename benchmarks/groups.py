@@ -33,7 +33,7 @@ def measure(function: str, *arguments: Any) -> Result:
 
 def shown(result: Result | float) -> str:
     if not isinstance(result, dict):
-        return f"{result:.3g} s" if result >= 0.1 else f"{1000 * result:.3g} ms"
+        return f"{float(f'{result:.3g}'):,g} s" if result >= 0.1 else f"{1000 * result:.3g} ms"
     scores = [f"{name} {result[name]:.4f}" for name in ("NDCG@50", "RMSE") if name in result]
     return ", ".join([shown(result["seconds"]), *(scores or [f"{result['gb']:.2f} GB"])])
 
@@ -69,6 +69,13 @@ def pup(folder: Path) -> Rows:
     ):
         goal = f"under {limit:g}×" + ", **missed**" * (growth > limit)
         yield f"PUP's {what} at ten times the size", f"{growth:.3g}×", "", "", goal
+
+
+def batch(folder: Path) -> Rows:
+    for name in ("BPR-MF", "PUP"):
+        grown, fixed = (measure("ours.accuracy_by_batch", name, size) for size in ("default", 1024))
+        work = f"{name}'s NDCG@50 at the default batch, {grown['pairs'] / 1e6:.1f}M simulated pairs"
+        yield work, f"{grown['NDCG@50']:.4f}", f"batch 1,024: {fixed['NDCG@50']:.4f}", "", ""
 
 
 def recbole(folder: Path) -> Rows:
@@ -158,5 +165,5 @@ def notebooks(folder: Path) -> Rows:
 
 GROUPS: dict[str, Callable[[Path], Rows]] = {
     group.__name__: group
-    for group in (pup, recbole, serving, bpr, ratings, reading, blend, functions, commands, notebooks)
+    for group in (pup, batch, recbole, serving, bpr, ratings, reading, blend, functions, commands, notebooks)
 }

@@ -11,7 +11,7 @@ import pandas as pd
 import pricerec_core as pr
 from benchmarks import workloads
 from benchmarks.probe import RANKED_USERS, Result, batch_size, epoch_seconds, seconds
-from pricerec_core.training.design import Nodes, Optimiser
+from pricerec_core.training.design import Nodes
 from pricerec_core.training.sampling import TripleSampler
 
 MODELS = {
@@ -30,7 +30,7 @@ def _epoch(model: Any, data: str, train: pr.Purchases) -> float:
     """The drawing of negatives is included."""
     model, rng = model.where_it_applies(price_levels=workloads.price_levels(data)), np.random.default_rng(0)
     nodes, batch = Nodes(train.matrix(), model.item_attributes(train)), batch_size(data)
-    trainer = model.trainer(nodes, Optimiser(batch, model.weight_decay), rng)
+    trainer = model.trainer(nodes, model.but(batch_size=batch).optimiser(len(train)), rng)
     sampler, firsts = TripleSampler(nodes.bought, nodes.bought), range(0, len(train), batch)
 
     def batches() -> Iterator[np.ndarray]:
@@ -55,8 +55,9 @@ def _barely_fitted(model: Any, train: pr.Purchases) -> Any:
 
 def deepfm_ranking(data: str) -> Result:
     """Seconds for each user."""
-    train = workloads.load_split(data).train
+    train = workloads.load_split(data).train.sample_users(RANKED_USERS)
     model, users = _barely_fitted(pr.DeepFM(), train), train.users[: 50_000_000 // len(train.items)]
+    model.recommend(users[0])
     return {"seconds": seconds(lambda: model.recommend(users, 100)) / len(users)}
 
 
@@ -85,6 +86,14 @@ def bpr_time_to(data: str, ndcg: str) -> Result:
             if (reached and time >= min(reached)[0]) or score >= float(ndcg):
                 break
     return dict(zip(("seconds", "NDCG@50"), min(reached, default=(np.inf, np.nan)), strict=True))
+
+
+def accuracy_by_batch(name: str, batch: str) -> Result:
+    """Five epochs on simulated purchases, about ten times as many as the paper's Yelp set has."""
+    data = pr.simulate_purchases(users=80_000, items=20_000, categories=50, purchases_per_user=56)
+    split, model = data.split("per-user", validate=False), MODELS[name].but(epochs=5)
+    model = model.but(batch_size=None if batch == "default" else int(batch)).fit(split.train)
+    return {"NDCG@50": pr.evaluate(model, split, 50)["ndcg@50"].mean(), "pairs": len(split.train)}
 
 
 def _ratings(file: str) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from benchmarks.probe import RANKED_USERS, Result, seconds
 
-_CHECKED_EPOCHS = (2, 4, 6, 8, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200)
+_CHECKED_EPOCHS = (5, 10, 20, 30, 50, 80, 120, 200)
 
 
 def _matrices(data: str) -> list[sparse.csr_matrix]:
@@ -37,18 +37,20 @@ def _best(checkpoints: list[Result], metric: str, sign: int) -> Result:
 
 
 def implicit_best(data: str) -> Result:
-    """The best validation NDCG@50 of four settings, and the training time up to it."""
+    """The best validation NDCG@50 of six settings, and the training time up to it."""
     from implicit.bpr import BayesianPersonalizedRanking
     from implicit.evaluation import ndcg_at_k
 
     (train, validation), checkpoints = _matrices(data), []
-    for rate, penalty in product((0.01, 0.05), (0.002, 0.01)):
+    for rate, penalty in product((0.01, 0.05), (0.002, 0.01, 0.03)):
         model, spent = BayesianPersonalizedRanking(64, rate, penalty, random_state=0), 0.0
         for done, total in zip((0, *_CHECKED_EPOCHS), _CHECKED_EPOCHS, strict=False):
             model.iterations, model.random_state, started = total - done, total, perf_counter()
             model.fit(train, show_progress=False)  # carries on from its present factors
             spent += perf_counter() - started
             checkpoints.append({"seconds": spent, "NDCG@50": ndcg_at_k(model, train, validation, 50, False, 0)})
+            if total >= 50 and checkpoints[-1]["NDCG@50"] < 0.97 * checkpoints[-2]["NDCG@50"]:
+                break
     return _best(checkpoints, "NDCG@50", 1)
 
 

@@ -169,3 +169,10 @@ def test_negatives_are_uniform():
     bought = sparse.csr_array(np.tile([1, 0, 0, 1, 1, 0, 1, 0], (2000, 1)))
     counts = np.bincount(TripleSampler(bought, bought).draw(np.random.default_rng(0))[:, 2])
     assert stats.chisquare(counts[[1, 2, 5, 7]]).pvalue > 0.01
+
+
+def test_past_the_papers_size_the_default_batch_grows_and_the_decay_falls():
+    assert pr.PUP().optimiser(303_471)[:2] == (1024, 5e-8)
+    assert pr.BPRMF().optimiser(3_072_000)[:2] == pytest.approx((10_240, 1e-6))
+    assert pr.BPRMF(batch_size=1024).optimiser(3_072_000)[:2] == pytest.approx((1024, 1e-6))
+    assert pr.BPRMF(weight_decay=1e-5).optimiser(3_072_000)[:2] == (10_240, 1e-5)

@@ -16,7 +16,7 @@ def typed(name: str, text: str, default: Any) -> Any:
     except ValueError:
         value = None
     value = tuple(value) if isinstance(default, tuple) and isinstance(value, list) else value
-    fits = type(value) is type(default) or (type(value) is int and isinstance(default, float | None))
+    fits = type(value) is type(default) or (type(value) in (int, float) and isinstance(default, float | None))
     require(
         fits and (value is not None or text == "null"),
         f"{name} takes a value like {json.dumps(default)}, not {text!r}.",

@@ -41,12 +41,15 @@ class BPRRanker(Ranker):
     The learning rate falls tenfold at each share of `epochs` in `decay_at`. Given validation rows,
     the epoch with the best NDCG@50 is kept, and training stops after `patience` epochs without a
     gain, counted from the last cut. With `patience=None` the last epoch is kept.
+
+    Up to the size of the paper's data, the defaults are batches of 1,024 and a weight decay of `usual_decay`.
+    Past it the batch grows with the data, and the decay falls in proportion.
     """
 
     dim: int = setting(64, least=1, below=4097)
     epochs: int = setting(30, least=1)
     learning_rate: float = setting(0.01, least=1e-12)
-    weight_decay: float = setting(1e-5)
+    weight_decay: float | None = setting(None)
     dropout: float = setting(0.0, below=1)
     batch_size: int | None = setting(None, least=1)
     decay_at: tuple[float, ...] = (0.5, 0.8)
@@ -54,6 +57,7 @@ class BPRRanker(Ranker):
     seed: int = setting(0)
     device: str = "cpu"
 
+    usual_decay: ClassVar = 1e-5
     search_space: ClassVar = {"weight_decay": WEIGHT_DECAYS, "learning_rate": LEARNING_RATES}
     published_settings: ClassVar = {
         "learning_rate": 0.01,
@@ -67,6 +71,12 @@ class BPRRanker(Ranker):
         super().__post_init__()
         shares = np.ndim(self.decay_at) == 1 and all(0 < share <= 1 for share in self.decay_at)
         require(shares, f"decay_at lists shares of the epochs, such as (0.5, 0.8), not {self.decay_at!r}.")
+
+    def optimiser(self, pairs: int) -> Optimiser:
+        grown = default_batch(pairs)
+        # A node's share of the mean loss falls as the data grows, so a fixed decay would pull every vector to zero.
+        decay = self.usual_decay * (_PAPER_BATCH / grown) if self.weight_decay is None else self.weight_decay
+        return Optimiser(min(self.batch_size or grown, pairs), decay)
 
     def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
         return {}
@@ -87,8 +97,8 @@ class BPRRanker(Ranker):
         bought = self.learned["bought"]
         sampler = TripleSampler(bought, sum((part.matrix(train.users) for part in train.never_negative), bought))
         nodes = Nodes(bought, self.item_attributes(train))
-        batch = min(self.batch_size or default_batch(len(train)), len(train))
-        trainer = self.trainer(nodes, Optimiser(batch, self.weight_decay), rng)
+        optimiser = self.optimiser(len(train))
+        trainer, batch = self.trainer(nodes, optimiser, rng), optimiser.batch_size
         validate = ValidationScore(train, validation) if validation and self.patience else None
         cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]
         losses, scores = [], []

@@ -75,7 +75,7 @@ class BPRMF(Factorization):
 class FM(UsesPriceLevels, Factorization):
     """Factorization machine (Rendle, 2010): all dot products of user, item, category and level, and linear terms."""
 
-    weight_decay: float = setting(1e-6)
+    usual_decay: ClassVar = 1e-6
 
     @property
     def design(self) -> Design:
@@ -95,13 +95,13 @@ class PUP(UsesPriceLevels, Factorization):
     `dim` columns pairs up the fields that remain (Table III).
     """
 
-    weight_decay: float = setting(5e-8)
     dropout: float = setting(0.2, below=1)
     category_dim: int = setting(8, least=1)
     alpha: float = setting(0.5)
     use_price: bool = setting(True, choices=(True, False))
     use_category: bool = setting(True, choices=(True, False))
 
+    usual_decay: ClassVar = 5e-8
     search_space: ClassVar = DROPOUTS | BPRRanker.search_space
 
     def __post_init__(self) -> None:

@@ -74,9 +74,9 @@ class NGCF(UsesPriceLevels, TorchRanker):
     """
 
     layers: int = setting(1, least=1, below=17)
-    weight_decay: float = setting(1e-6)
     dropout: float = setting(0.2, below=1)
 
+    usual_decay: ClassVar = 1e-6
     attributes: ClassVar = ("level",)
     search_space: ClassVar = DROPOUTS | BPRRanker.search_space
 
@@ -93,9 +93,9 @@ class DeepFM(UsesPriceLevels, TorchRanker):
     """
 
     hidden: int = setting(64, least=8, below=4097)
-    weight_decay: float = setting(1e-6)
     dropout: float = setting(0.2, below=1)
 
+    usual_decay: ClassVar = 1e-6
     search_space: ClassVar = DROPOUTS | BPRRanker.search_space
 
     def __post_init__(self) -> None:
