@@ -199,17 +199,20 @@ class RatingFM(BiasedMF):
     def learn(self, train: Ratings) -> dict[str, Any]:
         (user, item, rating), mean, pricing = observed(train), self.learned["mean"], scaled_pricing(train)
         factors = self.factors(train, self.columns(train, self.bias_penalty), mean)
-        (users, items), price, latent = factors.tables, pricing[item, None], slice(1, 1 + self.rank)
+        (users, items), latent, price = factors.tables, slice(1, 1 + self.rank), pricing[item].astype(np.float32)
         shared = np.zeros(1 + self.rank)  # w, then z
         w, z = shared[:1], shared[1:]
 
         def sweep() -> float:
-            for side, partners in enumerate((item, user)):
-                features = factors.tables[1 - side][partners]
-                factors.aim(rating - mean - price[:, 0] * (w + features[:, latent] @ z))
-                features[:, latent] += price * z
-                factors.solve(side, features)
-            design = price * np.column_stack([np.ones(len(user)), users[user, latent] + items[item, latent]])
+            shift = np.pad(z, 1).astype(np.float32)
+            factors.aim(rating - mean - (pricing * (w + items[:, latent] @ z))[item])
+            factors.solve(0, items + np.outer(pricing, shift))
+            factors.aim(rating - mean - price * (w + users[:, latent] @ z)[user])
+            of_rating = users.take(user, axis=0)
+            factors.solve(1, of_rating + np.outer(price, shift), by_rating=True)
+            design = (of_rating + items.take(item, axis=0))[:, :-1].astype(float)
+            design[:, 0] = 1
+            design *= price[:, None]
             shared[:], objective = ridge(design, rating - mean - factors.products(), self.gamma)
             return objective + factors.penalty()
 
@@ -236,7 +239,7 @@ class CoMF(PMF):
 
     expenditure_weight: float = setting(0.1, least=1e-6)
 
-    search_space: ClassVar = {"expenditure_weight": (0.001, 0.01, 0.1, 1.0, 10.0)}
+    search_space: ClassVar = {"expenditure_weight": (1e-5, 1e-4, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)}
 
     def learn(self, train: Ratings) -> dict[str, Any]:
         (user, item, rating), spent = observed(train), STARS * log_scaled(recorded_expenditures(train))

@@ -49,11 +49,11 @@ class Factors:
         self.targets = [side.arrange(targets) for side in self.sides]
         self.scales = [None if scales is None else side.arrange(scales) for side in self.sides]
 
-    def solve(self, n: int, features: np.ndarray | None = None) -> float:
-        """Solve for users (0) or items (1). `features`, a row a rating, stands in for the other table."""
-        side, other = self.sides[n], self.tables[1 - n]
-        if features is not None:
-            side, other = side._replace(partners=side.order.astype(np.uint32)), features.astype(np.float32, order="C")
+    def solve(self, n: int, features: np.ndarray | None = None, by_rating: bool = False) -> float:
+        """Solve for users (0) or items (1). `features` stands in for the other table, perhaps with a row a rating."""
+        side, other = self.sides[n], np.ascontiguousarray(self.tables[1 - n] if features is None else features, "f4")
+        if by_rating:
+            side = side._replace(partners=side.order.astype(np.uint32))
         return solve_rows(
             side, self.tables[n], other, self.targets[n], self.first[n], self.penalties[n], self.scales[n]
         )
