@@ -186,3 +186,12 @@ def test_downloads_are_checked_and_never_overwrite(tmp_path, monkeypatch):
     with pytest.raises(pr.InputError, match="Move it away"):
         good.fetch()
     assert path.read_bytes() == b"mine"
+
+
+def test_yelp_files_with_nothing_to_use_say_why(write):
+    categories = write("categories.json", [[{"title": "Thai", "parents": ["restaurants"]}]])
+    reviews = write("reviews.json", [{"user_id": "u", "business_id": "other", "date": "2017-01-01"}])
+    for cuisine, message in (("Bars", "No business in places.json"), ("Thai", "No review in reviews.json")):
+        place = {"business_id": "b", "attributes": {"RestaurantsPriceRange2": 1}, "categories": cuisine}
+        with pytest.raises(pr.InputError, match=message):
+            pr.read_yelp(reviews, write("places.json", [place]), categories)

@@ -15,8 +15,9 @@ import pandas as pd
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import InputError, require
+from pricerec_core.files.columns import NO_CATEGORY
 from pricerec_core.files.downloads import Remote
-from pricerec_core.files.tables import json_records, text_lines
+from pricerec_core.files.tables import frame_of, json_records, text_lines
 
 YELP_CATEGORIES = Remote(
     "yelp/categories.json",
@@ -36,15 +37,13 @@ def _expecting(what: str, path: str | Path) -> Iterator[Path]:
 
 
 def _table(rows: Iterable[tuple], columns: str) -> pd.DataFrame:
-    rows, pieces = iter(rows), []
-    while piece := list(islice(rows, 200_000)):
-        pieces.append(pd.DataFrame(piece, columns=columns.split()))
-    return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame(columns=columns.split())
+    names = columns.split()
+    return frame_of(enumerate(rows), list(range(len(names)))).set_axis(names, axis=1)
 
 
 def amazon_category(path: Sequence[str]) -> str:
     """The two levels below the department, or the department if there is nothing below it."""
-    return "|".join(path[1:3] or path) or "(no category)"
+    return "|".join(path[1:3] or path) or NO_CATEGORY
 
 
 def _amazon_products(path: Path, wanted: set[str], department: str | None) -> Iterator[tuple[str, str, float]]:
@@ -105,6 +104,7 @@ def read_yelp(
         cuisines = {entry["title"] for entry in json.loads(path.read_bytes()) if entry["parents"] == ["restaurants"]}
     with _expecting("Yelp businesses", businesses) as path:
         restaurants = _table(_yelp_restaurants(path, cuisines, authors_recipe), "item category price")
+    require(len(restaurants), f"No business in {Path(businesses).name} has a price range and exactly one cuisine.")
     with _expecting("Yelp reviews", reviews) as path:
         kept = set(restaurants["item"])
         visits = (
@@ -112,6 +112,7 @@ def read_yelp(
         )
         lines = _table(visits, "user item time").merge(restaurants)
         lines["time"] = pd.to_datetime(lines["time"], format="ISO8601")
+    require(len(lines), f"No review in {Path(reviews).name} is of a restaurant in {Path(businesses).name}.")
     if authors_recipe:
         lines = lines.sort_values("time").drop_duplicates(["user", "item"], keep="last")
         for side in ("item", "user"):

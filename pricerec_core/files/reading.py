@@ -16,12 +16,11 @@ from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.report import Report
 from pricerec_core.errors import InputError, require
 from pricerec_core.files import values
-from pricerec_core.files.columns import EITHER_PRICES, LINE_TOTALS, UNIT_PRICES, find_column, option, plain
+from pricerec_core.files.columns import EITHER_PRICES, LINE_TOTALS, NO_CATEGORY, UNIT_PRICES, find_column, option, plain
 from pricerec_core.files.publishers import amazon_category
 from pricerec_core.files.tables import Table, open_table
 
 _UNDONE = ["refund", "refunded", "return", "returned", "cancelled", "canceled", "void", "voided"]
-NO_CATEGORY = "(no category)"
 
 
 class _Lines:

@@ -129,8 +129,8 @@ def json_records(path: Path, encoding: str = "utf-8-sig", limit: float = float("
                 yield number, record
 
 
-def _frame(rows: Iterable[tuple[int, Sequence[Any]]], wanted: list[int], dtype: Any) -> pd.DataFrame:
-    """In pieces, since text takes far less room in a column than as Python objects."""
+def frame_of(rows: Iterable[tuple[int, Sequence[Any]]], wanted: list[int], dtype: Any = None) -> pd.DataFrame:
+    """The `wanted` cells of numbered rows. In pieces, since text is far smaller in a column than as objects."""
     rows, pieces = iter(rows), []
     while piece := {number: [cells[n] for n in wanted] for number, cells in islice(rows, 100_000)}:
         pieces.append(pd.DataFrame(list(piece.values()), list(piece), wanted, dtype))
@@ -194,7 +194,7 @@ def _delimited(path: Path, given: list[Any], encoding: str, quoted: bool) -> Tab
 
     def read(wanted: list[int]) -> pd.DataFrame:
         table = None if f'{separator} "' in "".join(head) else at_once(wanted)
-        return _frame(row_by_row(), wanted, "str") if table is None else table
+        return frame_of(row_by_row(), wanted, "str") if table is None else table
 
     return Table(names, read)
 
@@ -206,7 +206,7 @@ def _json_lines(path: Path, encoding: str) -> Table:
 
     def read(wanted: list[int]) -> pd.DataFrame:
         records = json_records(path, encoding, MAX_BYTES)
-        return _frame(((number, list(map(record.get, names))) for number, record in records), wanted, object)
+        return frame_of(((number, list(map(record.get, names))) for number, record in records), wanted, object)
 
     return Table(names, read)
 
@@ -232,7 +232,7 @@ def _workbook(path: Path, given: list[Any], sheet: str | None) -> Table:
     require(len(rivals) == 1, f"The sheets {rivals} could each hold the data. Pick one with {option('sheet')}.")
     name, header_line, names = best[0]
     rows = islice(enumerate(sheets[name].to_python(False), 1), header_line, None)
-    return Table(list(map(str, names)), lambda wanted: _frame(rows, wanted, object))
+    return Table(list(map(str, names)), lambda wanted: frame_of(rows, wanted, object))
 
 
 def _parquet(path: Path) -> Table:
