@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv-peers
+REPRODUCE := $(BIN)/pricerec reproduce
+PUP := 01 02 03 04 05 06 07 08 09 14
 # Each test process gets one thread, so that the processes do not fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
-.PHONY: notebooks figures lab test test-slow lint refresh benchmark
+.PHONY: notebooks figures findings lab test test-slow lint refresh benchmark
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -13,12 +15,22 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 notebooks: $(READY)
-	$(BIN)/pricerec reproduce
+	$(REPRODUCE)
 
 figures: $(READY)
-	$(BIN)/pricerec reproduce --profile full
-	$(BIN)/pricerec reproduce --profile full --dataset whisky
-	$(BIN)/pricerec reproduce --profile full --dataset amazon-beauty
+	$(REPRODUCE) $(PUP) 15 --profile full --dataset complete-journey
+	$(REPRODUCE) $(PUP) 15 --profile full --dataset amazon-beauty
+	$(REPRODUCE) --profile full --dataset whisky
+	$(REPRODUCE) --profile full --dataset simulated-ratings
+	$(REPRODUCE) 04 --profile paper --dataset amazon-beauty --out figures/paper
+	$(REPRODUCE) 04 05 --profile authors --dataset amazon-beauty --out figures/authors
+	$(REPRODUCE) 11 --profile paper --dataset whisky --out figures/paper
+	$(MAKE) findings
+
+# Brings the README's tables and the overview notebook in line with figures/.
+findings: $(READY)
+	$(BIN)/python -m pricerec_core.experiments.findings README.md
+	$(MAKE) refresh NOTEBOOKS=notebooks/00_overview.ipynb
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks

@@ -83,7 +83,7 @@ def _parser() -> ArgumentParser:
     add = command("reproduce", "Run notebooks, and save their figures, tables and verdicts.").add_argument
     add("notebooks", nargs="*", help="numbers or names (default: all that suit the data)")
     add("--dataset", default=SUPPRESS, help="a named data set, or a file")
-    add("--profile", default=SUPPRESS, help="quick (the default), full or paper")
+    add("--profile", default=SUPPRESS, help="quick (the default), full, paper or authors")
     add("--out", default=SUPPRESS, help="the folder for the results")
     add("--scheduler", default=SUPPRESS, help="the address of a Dask scheduler")
     add(

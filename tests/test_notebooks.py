@@ -1,5 +1,6 @@
 """What nbval does not check, and the command that runs notebooks."""
 
+import json
 import re
 
 import nbformat
@@ -57,6 +58,8 @@ def test_reproduce_saves_everything_and_says_where(tmp_path):
     assert done.stdout.split()[-1] == str(folder), done.stderr
     saved = {path.name for path in (folder / "02_cwtp_entropy").iterdir()}
     assert saved >= {"entropy.png", "entropy.pdf", "entropy.csv", "entropy_summary.tex", "claims.csv"}
+    manifest = json.loads((folder / "02_cwtp_entropy" / "manifest.json").read_text())
+    assert (manifest["profile"], manifest["runs_with_tuning"]) == ("quick", 0)
     assert pd.read_csv(folder / "02_cwtp_entropy" / "entropy_summary.csv", index_col=0).loc["max"].max() < 1.39
     assert pd.read_csv(folder / "claims.csv")["data"].str.contains("SIMULATED").all()
 
@@ -93,3 +96,17 @@ def test_a_finished_notebook_trains_nothing_when_run_again_on_a_file(tmp_path):
         assert done.returncode == 0, done.stderr
         runs.append({path: path.stat().st_mtime_ns for path in (tmp_path / "cache").rglob("*.parquet")})
     assert len(runs[0]) == 15 and runs[0] == runs[1]
+    manifest = json.loads(next(tmp_path.glob("*/07_*/manifest.json")).read_text())
+    assert manifest["runs_with_tuning"] == 15
+    assert [settings["category_dim"] for settings in manifest["settings"]["60/4"]] == [4]
+
+
+def test_the_overview_runs_last_and_only_without_a_data_set():
+    assert [path.stem[:2] for path in plan([], {"profile": "full"})][-2:] == ["16", "00"]
+    assert "00_overview" not in [path.stem for path in plan([], {"dataset": "simulated-purchases"})]
+
+
+def test_only_the_authors_profile_leaks(tmp_path):
+    for profile, leaks in (("full", False), ("paper", False), ("authors", True)):
+        split = pr.Study("any", "simulated-purchases", profile, str(tmp_path)).split("per-user")
+        assert bool(split.shuffle_prices().train.never_negative) == leaks

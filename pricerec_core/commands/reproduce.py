@@ -13,7 +13,8 @@ import papermill
 
 from pricerec_core.commands.arguments import typed
 from pricerec_core.errors import InputError, require
-from pricerec_core.files.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.experiments.profiles import PROFILES
+from pricerec_core.files.named_sets import NAMED_SETS, describe
 from pricerec_core.files.reading import kind_of
 from pricerec_core.storage import notebook_folder, output_folder
 
@@ -34,15 +35,20 @@ def defaults_of(notebook: Path) -> dict[str, Any]:
 
 def plan(names: Sequence[str], given: dict[str, str]) -> dict[Path, dict[str, Any]]:
     """Each notebook to run, with its parameters. Without names: all that suit the data set."""
-    require(given.get("profile", "quick") in PROFILE_NAMES, f"The profiles are: {', '.join(PROFILE_NAMES)}.")
+    require(given.get("profile", "quick") in PROFILES, f"The profiles are: {', '.join(PROFILES)}.")
     paths = [find_notebook(name) for name in names] or sorted(notebook_folder().glob("*.ipynb"))
-    defaults = {path: defaults_of(path) for path in paths}
+    # A notebook without a data set sums up the others, so it runs last.
+    defaults = dict(sorted(((path, defaults_of(path)) for path in paths), key=lambda pair: "dataset" not in pair[1]))
     if "dataset" in given and (describe(given["dataset"]).core or not names):
         kind = describe(given["dataset"]).kind if given["dataset"] in NAMED_SETS else kind_of(given["dataset"])
-        other = [path for path, found in defaults.items() if describe(found["dataset"]).kind != kind]
+        other = [
+            path
+            for path, found in defaults.items()
+            if "dataset" not in found or describe(found["dataset"]).kind != kind
+        ]
         require(not (names and other), f"{', '.join(path.stem for path in other)} cannot run on {kind}.")
         defaults = {path: found for path, found in defaults.items() if path not in other}
-    known = {name for found in defaults.values() for name in found}
+    known = {"profile", "out"} | {name for found in defaults.values() for name in found}
     if unknown := sorted(given.keys() - known):
         raise InputError(f"Unknown parameter {', '.join(unknown)}. The parameters are: {', '.join(sorted(known))}.")
     return {
@@ -73,14 +79,19 @@ def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
 
 def reproduce(notebooks: Sequence[str], others: Sequence[tuple[str, str]], **given: str) -> None:
     figures, copies = set(), set()
-    for notebook, parameters in plan(notebooks, given | dict(others)).items():
-        dataset, profile, out = parameters["dataset"], parameters["profile"], parameters["out"]
-        folder = describe(dataset).folder
-        figures.add(Path(out or output_folder(profile, dataset in NAMED_SETS and not parameters["reading"]), folder))
+    given |= dict(others)
+    for notebook, parameters in plan(notebooks, given).items():
+        dataset, profile, out = parameters.get("dataset"), given.get("profile", "quick"), given.get("out")
+        folder = describe(dataset).folder if dataset else ""
+        if dataset:
+            figures.add(
+                Path(out or output_folder(profile, dataset in NAMED_SETS and not parameters["reading"]), folder)
+            )
         # Executed notebooks are large, so by default they stay out of figures/.
         executed = Path(out or output_folder(profile, public_data=False), folder, notebook.name)
         print(f"Running {notebook.stem}", flush=True)
         execute(notebook, parameters, executed)
         copies.add(executed.parent)
     for label, folders in (("Executed notebooks", copies), ("Figures, tables and verdicts", figures)):
-        print(f"{label} are in:\n" + "\n".join(f"  {folder.resolve()}" for folder in sorted(folders)))
+        if folders:
+            print(f"{label} are in:\n" + "\n".join(f"  {folder.resolve()}" for folder in sorted(folders)))

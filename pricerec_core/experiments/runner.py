@@ -17,11 +17,15 @@ from pricerec_core.storage import cache_folder
 
 @dataclass
 class Runner:
-    """`scheduler` is the address of a Dask scheduler. `trained` counts the runs that were not cached."""
+    """`scheduler` is the address of a Dask scheduler. `trained` counts the runs that were not cached.
+
+    `seconds` holds the time that each run took when it was trained, for every run asked for so far.
+    """
 
     cache: Path = field(default_factory=cache_folder)
     scheduler: str | None = None
     trained: int = field(default=0, init=False)
+    seconds: dict[str, float] = field(default_factory=dict, init=False, repr=False)
 
     def run(self, models: Mapping[str, Any], split: Any, seeds: Iterable[int] = (0,)) -> Results:
         """Fit each labelled model with each seed. `split` may be a function that makes one from the seed."""
@@ -38,11 +42,13 @@ class Runner:
             train = self._on_cluster if self.scheduler else self._here
             self.trained += sum(progress(train(list(missing.values()), cache), "runs", "run", len(missing)))
         return Results(
-            {
-                label: {seed: pd.read_parquet(run.file(cache)) for seed, run in runs.items()}
-                for label, runs in grid.items()
-            }
+            {label: {seed: self._read(run, cache) for seed, run in runs.items()} for label, runs in grid.items()}
         )
+
+    def _read(self, run: Run, cache: Path) -> pd.DataFrame:
+        per_user = pd.read_parquet(run.file(cache))
+        self.seconds[run.key] = per_user.attrs["seconds"]
+        return per_user
 
     def _here(self, runs: list[Run], cache: Path) -> Iterator[bool]:
         for run in runs:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 from pricerec_core.experiments.source import source_hash
 from pricerec_core.storage import atomic_write
 
-_LIBRARIES = ("pricerec", "numpy", "scipy", "numba", "torch", "scikit-learn")
+_LIBRARIES = ("pricerec", "numpy", "pandas", "scipy", "numba", "torch", "scikit-learn")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,17 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else source_hash(value)
 
 
+@cache
+def library_versions() -> str:
+    return " ".join(f"{name}={version(name)}" for name in _LIBRARIES)
+
+
 def execute(model: Any, split: Any) -> pd.DataFrame:
     """The per-user metrics of a fresh fit. `attrs` records the versions and the time."""
     started = time.perf_counter()
     per_user = model.but().fit_and_measure(split)
     per_user.attrs |= {
-        "versions": " ".join(f"{name}={version(name)}" for name in _LIBRARIES),
+        "versions": library_versions(),
         "seconds": round(time.perf_counter() - started, 2),
     }
     return per_user

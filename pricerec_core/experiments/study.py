@@ -1,9 +1,10 @@
 """What a notebook works with: one data set under one profile, and a folder for what it finds."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from IPython.display import Markdown, display
@@ -13,38 +14,19 @@ from matplotlib.figure import Figure
 from pricerec_core import plots
 from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
+from pricerec_core.experiments import findings
+from pricerec_core.experiments.profiles import PROFILES
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
+from pricerec_core.experiments.runs import library_versions
 from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
-from pricerec_core.export import markdown_text, write_csv, write_latex
+from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
 from pricerec_core.files.datasets import load_dataset
-from pricerec_core.files.named_sets import NAMED_SETS, PROFILE_NAMES, describe
+from pricerec_core.files.named_sets import NAMED_SETS, describe
 from pricerec_core.files.reading import read_purchases, read_ratings
 from pricerec_core.progress import progress
 from pricerec_core.storage import atomic_write, output_folder
-
-
-class Profile(NamedTuple):
-    notice: str
-    training: dict[str, Any]
-    seeds: int
-    rating_splits: int
-    trials: int = 0
-    sample_pairs: int | None = None
-
-
-PROFILES = {
-    "quick": Profile(
-        "a sample of users, few epochs and no search. These numbers are a demonstration, not a result",
-        {"epochs": 6},
-        seeds=3,
-        rating_splits=3,
-        sample_pairs=60_000,
-    ),
-    "full": Profile("all the data, with settings tuned on validation rows", {}, 3, 10, trials=10),
-    "paper": Profile("all the data, at the published settings", {"epochs": 200, "decay_at": (0.2, 0.4)}, 3, 10),
-}
 
 
 class Study:
@@ -60,7 +42,7 @@ class Study:
         scheduler: str = "",
         kind: str = "purchases",
     ) -> None:
-        require(profile in PROFILES, f"profile must be one of {', '.join(PROFILE_NAMES)}, not {profile!r}.")
+        require(profile in PROFILES, f"profile must be one of {', '.join(PROFILES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
         self.profile, self.about = PROFILES[profile], describe(self.dataset, kind)
         require(self.about.kind == kind, f"This notebook needs {kind}, and {dataset} holds {self.about.kind}.")
@@ -70,7 +52,7 @@ class Study:
         self.is_file = self.dataset not in NAMED_SETS
         root = Path(out) if out else output_folder(profile, public_data=not (self.is_file or self.reading))
         self.folder = root / self.about.folder / notebook
-        self.split: Callable[..., Any] = cache(lambda *how, **options: self.data.split(*how, **options))
+        self.split: Callable[..., Any] = cache(self._split)
         self._runs: list[pd.DataFrame] = []
         plots.use_style()
 
@@ -102,6 +84,10 @@ class Study:
             data = data.k_core(data.suitable_core(keep=0.5))
         return data
 
+    def _split(self, *how: Any, **options: Any) -> Any:
+        split = self.data.split(*how, **options)
+        return split.leak_negatives() if self.profile.leaky_negatives and self.about.kind == "purchases" else split
+
     def pick_user(self, user: str) -> str:
         """The id, checked, or the most active user's if it is empty."""
         rows = locate(self.data.users, user, "user") if user != "" else self.data.rows["user"].mode()
@@ -115,11 +101,11 @@ class Study:
         }
 
     def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning") -> dict[str, Any]:
-        """The models at this profile's best settings: searched if full, default if quick, published if paper.
+        """The models at this profile's best settings: searched if full, default if quick, else published.
 
         Where `split` is a function of the seed, each of its splits gets a search of its own.
         """
-        if self.profile_name == "paper":
+        if self.profile.as_published:
             return self.published(models)
         models = {label: model.where_it_applies(**self.profile.training) for label, model in models.items()}
         if not self.profile.trials:
@@ -145,6 +131,7 @@ class Study:
         """Save a table as CSV and LaTeX, and return it for display."""
         write_csv(table, self.folder / f"{name}.csv")
         write_latex(table, self.folder / f"{name}.tex", self._stamp)
+        self._write_manifest()
         return table
 
     def figure(self, name: str, figure: Figure, numbers: pd.DataFrame) -> None:
@@ -165,6 +152,7 @@ class Study:
         write_csv(verdicts.assign(**context), self.folder / "claims.csv", index=False)
         every = pd.concat(pd.read_csv(path) for path in sorted(self.folder.parent.glob("*/claims.csv")))
         write_csv(every, self.folder.parent / "claims.csv", index=False)
+        self._write_manifest()
         if self.dataset.startswith("simulated") and not self.is_file:
             display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
         return _readable(verdicts)
@@ -172,17 +160,35 @@ class Study:
     def show_full_result(self) -> None:
         """Beside a quick run's verdicts, show those of the committed full runs."""
         if self.profile_name == "quick":
-            paths = sorted(output_folder("full", public_data=True).glob(f"*/{self.notebook}/claims.csv"))
-            for verdicts in map(pd.read_csv, paths):
-                display(Markdown(f"**Full result on {verdicts['data'].iloc[0]}**"), _readable(verdicts))
-            if not paths:
+            claims = findings.stored()
+            claims = claims[claims["notebook"] == self.notebook]
+            for source, verdicts in claims.groupby("source", sort=False):
+                display(Markdown(f"**Full result on {source}**"), _readable(verdicts))
+            if claims.empty:
                 display(Markdown("No full result is stored for this notebook. `make figures` computes it."))
+
+    def _write_manifest(self) -> None:
+        """What is needed to repeat this notebook's results. runs.csv has a row for each run that they rest on."""
+        runs = pd.concat(self._runs) if self._runs else pd.DataFrame(columns=["label", "settings"])
+        unseeded = runs["settings"].astype("str").str.replace(r', "seed": \d+', "", regex=True)
+        settings = {label: list(map(json.loads, each.unique())) for label, each in unseeded.groupby(runs["label"])}
+        manifest = {
+            "data": self.about.title,
+            "data_hash": self.data.fingerprint,
+            "k_core": self.core,
+            "profile": self.profile_name,
+            "seeds": list(self.seeds),
+            "versions": library_versions(),
+            "runs_with_tuning": len(self.runner.seconds),
+            "seconds_of_those_runs": round(sum(self.runner.seconds.values())),
+            "settings": settings,
+        }
+        write_text(json.dumps(manifest, indent=1) + "\n", self.folder / "manifest.json")
 
     @property
     def _stamp(self) -> str:
-        return f"{self.about.title}, {self.profile_name} profile" + " (a demonstration)" * (
-            self.profile_name == "quick"
-        )
+        caveat = " (a demonstration)" if self.profile_name == "quick" else ""
+        return f"{self.about.title}, {self.profile_name} profile{caveat}"
 
 
 def _readable(verdicts: pd.DataFrame) -> pd.DataFrame:

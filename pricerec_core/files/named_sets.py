@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from pricerec_core.errors import require
 
-PROFILE_NAMES = ("quick", "full", "paper")
-
 
 class About(NamedTuple):
     folder: str
