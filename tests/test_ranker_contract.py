@@ -146,7 +146,7 @@ def test_an_unfitted_model_says_so(model):
 @each(RANKERS)
 def test_every_setting_matters(model, small_split):
     other_values = {"dim": 32, "quantization": "uniform", "decay_at": (0.9,), "batch_size": 100, "neighbours": 2}
-    other_values |= {"without": ("trend",)}
+    other_values |= {"without": ("trend",), "weight_decay": 1e-4}
     model = model.where_it_applies(epochs=3, dropout=0.1)
     usual = all_scores(model.but().fit(small_split.train))
     one_branch = not model.get_params().get("use_price", True)

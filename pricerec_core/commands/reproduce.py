@@ -63,6 +63,7 @@ def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]  # papermill formats them
     options = {"progress_bar": False, "stderr_file": sys.stderr, "extra_arguments": ["--log-level=CRITICAL"]}
+    options["shutdown_kernel"] = "immediate"  # a kernel that closes its own sockets may print a traceback as it goes
     os.environ.setdefault("PRICEREC_PROGRESS", "text")
     os.environ.pop("MPLBACKEND", None)  # any other than the kernel's own would leave the figures out
     try:
