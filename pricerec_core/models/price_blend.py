@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
 
 from pricerec_core import serving
 from pricerec_core.data.ids import id_list
@@ -109,6 +108,8 @@ def _blend(who: signals.Histories, found: Iterable[signals.Signal], weights: Ite
 
 def fit_softmax(priors: np.ndarray, features: np.ndarray, credit: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """Minimise -Σ credit × log softmax(features·w) + |w - priors|² / 2, with a softmax for each customer."""
+    from scipy import optimize, special  # a fifth of a second, which serving need not spend
+
     taught = credit.any(axis=1)
     features, credit, hidden = features[taught].astype(float), credit[taught], np.where(shown[taught], 0, -np.inf)
     flat, bought = features.reshape(-1, len(priors)), np.nonzero(credit)
