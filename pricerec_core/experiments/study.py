@@ -194,4 +194,4 @@ class Study:
 def _readable(verdicts: pd.DataFrame) -> pd.DataFrame:
     shown = verdicts.set_index("claim").rename_axis(None)
     shown["95% interval"] = [f"{low:+.4f} to {high:+.4f}" for low, high in shown[["low", "high"]].to_numpy()]
-    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]]
+    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]].round(4)
