@@ -31,6 +31,11 @@ def test_each_data_sets_claims_are_those_of_its_notebooks():
     pd.testing.assert_series_equal(found, expected)
 
 
+def test_every_stored_result_has_a_manifest():
+    folders = list(FIGURES.glob("**/[0-9][0-9]_*/"))
+    assert folders and [folder for folder in folders if not (folder / "manifest.json").exists()] == []
+
+
 def test_stored_results_stay_small():
     assert sum(path.stat().st_size for path in FIGURES.rglob("*") if path.suffix != ".ipynb") < 25e6
 
