@@ -60,6 +60,9 @@ def test_amazon_2018_and_2023(write):
     assert catalogue(pr.read_amazon(reviews, meta)) == {"a": ("Dolls", 1234)}
     with pytest.raises(pr.InputError, match="not a file of Amazon reviews"):
         pr.read_amazon(meta, reviews)
+    in_milliseconds = write("late.json", [{"reviewerID": "u", "asin": "a", "unixReviewTime": 1_400_000_000_000}])
+    with pytest.raises(pr.InputError, match="must be in seconds"):
+        pr.read_amazon(in_milliseconds, meta)
 
     meta = write("meta.jsonl", [{"parent_asin": n, "price": p, "categories": []} for n, p in (("p", 2.5), ("q", None))])
     reviews = write("reviews.jsonl", [{"user_id": "u", "asin": "x", "parent_asin": n, "timestamp": 1500} for n in "pq"])

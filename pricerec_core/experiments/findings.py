@@ -17,12 +17,12 @@ _MARKS = {"replicated": "✓", "inconclusive": "?", "contradicted": "✗"}
 _BLOCK = re.compile(r"(?<=<!-- findings -->\n).*(?=<!-- end of findings -->)", re.DOTALL)
 
 
-def stored(folder: str | Path = "") -> pd.DataFrame:
-    """A row for each claim and data set under `folder`, by default figures/.
+def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFrame:
+    """A row for each claim and data set under `folder`, by default figures/. `notebook` is a pattern of names.
 
     `source` names the data and any profile but the full one. `paper` is PUP, EARP, or ours for a claim that we add.
     """
-    paths = sorted(Path(folder or output_folder("full", public_data=True)).glob("**/[0-9][0-9]_*/claims.csv"))
+    paths = sorted(Path(folder or output_folder("full", public_data=True)).glob(f"**/{notebook}/claims.csv"))
     if not paths:
         return pd.DataFrame(columns=["claim", "notebook", "data", "profile", "source", "paper"], dtype="str")
     rows = pd.concat(map(pd.read_csv, paths), ignore_index=True)

@@ -100,10 +100,11 @@ class Study:
             for label, model in models.items()
         }
 
-    def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning") -> dict[str, Any]:
+    def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning", effort: int = 1) -> dict[str, Any]:
         """The models at this profile's best settings: searched if full, default if quick, else published.
 
         Where `split` is a function of the seed, each of its splits gets a search of its own.
+        `effort` multiplies the number of trials. A longer search starts with the trials of the shorter one.
         """
         if self.profile.as_published:
             return self.published(models)
@@ -112,7 +113,7 @@ class Study:
             return models
         splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
         # Rating models share their trials between two grids, and are quick to fit.
-        trials = self.profile.trials * (2 if self.about.kind == "ratings" else 1)
+        trials = effort * self.profile.trials * (2 if self.about.kind == "ratings" else 1)
         searches = [tune(models, each, trials, self.runner) for each in progress(splits, "tuning", "split")]
         table = pd.concat([search.trials.assign(split=number) for number, search in enumerate(searches)])
         write_csv(table, self.folder / f"{name}.csv", index=False)
@@ -127,10 +128,10 @@ class Study:
         write_csv(pd.concat(self._runs).drop_duplicates(), self.folder / "runs.csv", index=False)
         return results
 
-    def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """Save a table as CSV and LaTeX, and return it for display."""
+    def table(self, name: str, table: pd.DataFrame, source: str = "") -> pd.DataFrame:
+        """Save a table as CSV and LaTeX, and return it for display. `source` names data other than the study's."""
         write_csv(table, self.folder / f"{name}.csv")
-        write_latex(table, self.folder / f"{name}.tex", self._stamp)
+        write_latex(table, self.folder / f"{name}.tex", source or self._stamp)
         self._write_manifest()
         return table
 
@@ -160,8 +161,7 @@ class Study:
     def show_full_result(self) -> None:
         """Beside a quick run's verdicts, show those of the committed full runs."""
         if self.profile_name == "quick":
-            claims = findings.stored()
-            claims = claims[claims["notebook"] == self.notebook]
+            claims = findings.stored(notebook=self.notebook)
             for source, verdicts in claims.groupby("source", sort=False):
                 display(Markdown(f"**Full result on {source}**"), _readable(verdicts))
             if claims.empty:
@@ -169,9 +169,11 @@ class Study:
 
     def _write_manifest(self) -> None:
         """What is needed to repeat this notebook's results. runs.csv has a row for each run that they rest on."""
-        runs = pd.concat(self._runs) if self._runs else pd.DataFrame(columns=["label", "settings"])
-        unseeded = runs["settings"].astype("str").str.replace(r', "seed": \d+', "", regex=True)
-        settings = {label: list(map(json.loads, each.unique())) for label, each in unseeded.groupby(runs["label"])}
+        settings: dict[str, list[dict[str, Any]]] = {}
+        for run in (run for table in self._runs for run in table.itertuples()):
+            unseeded = {name: value for name, value in json.loads(run.settings).items() if name != "seed"}
+            if unseeded not in settings.setdefault(run.label, []):
+                settings[run.label].append(unseeded)
         manifest = {
             "data": self.about.title,
             "data_hash": self.data.fingerprint,
@@ -181,7 +183,7 @@ class Study:
             "versions": library_versions(),
             "runs_with_tuning": len(self.runner.seconds),
             "seconds_of_those_runs": round(sum(self.runner.seconds.values())),
-            "settings": settings,
+            "settings": dict(sorted(settings.items())),
         }
         write_text(json.dumps(manifest, indent=1) + "\n", self.folder / "manifest.json")
 

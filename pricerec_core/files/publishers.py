@@ -74,6 +74,10 @@ def amazon_lines(reviews: str | Path, meta: str | Path, department: str | None =
         products = _table(_amazon_products(path, set(lines["item"].unique()), department), "item category price")
     lines = lines.merge(products.drop_duplicates("item"))
     require(len(lines), f"No review in {Path(reviews).name} is of a product that has a price in {Path(meta).name}.")
+    require(
+        lines["time"].max() < pd.Timestamp("2200").timestamp() * 1000,
+        f"{Path(reviews).name} has dates after 2200. unixReviewTime must be in seconds, and timestamp in milliseconds.",
+    )
     return lines.assign(time=pd.to_datetime(lines["time"], unit="ms"))
 
 
