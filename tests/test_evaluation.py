@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.metrics import ndcg_score, recall_score
 
 import pricerec_core as pr
-from pricerec_core import ranking
+from pricerec_core.models import top_items
 from tests.helpers import Fixed, purchases, split_of
 
 
@@ -64,8 +64,8 @@ def test_the_papers_example_of_unexplored_categories(protocol, rank):
 
 
 def test_metrics_agree_with_scikit_learn(small_split, monkeypatch):
-    monkeypatch.setattr(ranking, "_CACHED_SCORES", 1)
-    monkeypatch.setattr(ranking, "_USERS_PER_BLOCK", 16)
+    monkeypatch.setattr(top_items, "_CACHED_SCORES", 1)
+    monkeypatch.setattr(top_items, "_USERS_PER_BLOCK", 16)
     model = pr.BPRMF(epochs=3).fit(small_split.train)
     found = pr.evaluate(model, small_split, k=[3, 10])
     seen = (small_split.train.matrix(found.index) + small_split.validation.matrix(found.index)).toarray() > 0
@@ -84,8 +84,8 @@ def test_top_items_equal_a_full_sort(seed, k, items, distinct):
     scores = rng.integers(-distinct, distinct, (5, items)) / 4 * rng.choice([-1, 1], items)
     excluded, groups, is_open = rng.random((5, items)) < 0.3, rng.integers(3, size=items), rng.random((5, 3)) < 0.7
     tie_order = rng.permutation(items)
-    pool = ranking.Candidates(sparse.csr_array(excluded), groups, is_open)
-    (top,) = ranking.top_items(lambda rows: scores[rows], np.arange(5), [pool], tie_order, k)
+    pool = top_items.Candidates(sparse.csr_array(excluded), groups, is_open)
+    (top,) = top_items.top_items(lambda rows: scores[rows], np.arange(5), [pool], tie_order, k)
     for row in range(5):
         allowed = [item for item in tie_order[::-1] if not excluded[row, item] and is_open[row, groups[item]]]
         expected = sorted(allowed, key=lambda item: -scores[row, item])[:k]

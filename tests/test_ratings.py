@@ -15,6 +15,7 @@ import pricerec_core as pr
 from pricerec_core.data.grades import scaled_pricing
 from pricerec_core.data.simulate import plant_ratings
 from pricerec_core.files.datasets import WHISKY
+from pricerec_core.metrics.rating import fit_and_measure
 from pricerec_core.storage import data_folder
 from pricerec_core.training.least_squares import Side, solve_rows
 from tests.helpers import exported, needs
@@ -198,13 +199,13 @@ def test_metrics_agree_with_scikit_learn_and_with_their_per_user_form(model):
     model, truth = model.but().fit(TRAIN), TEST.rows["rating"]
     expected = [metric(truth, predictions(model)) for metric in (root_mean_squared_error, mean_absolute_error)]
     assert pr.evaluate_ratings(model, TEST).tolist() == pytest.approx(expected)
-    assert model.fit_and_measure(DATA.split()).mean().tolist() == pytest.approx(expected)
+    assert fit_and_measure(model, DATA.split()).mean().tolist() == pytest.approx(expected)
     assert expected[0] < 1.05 * truth.std()
 
 
 def test_the_per_user_standard_error_agrees_with_a_bootstrap_of_users():
     model = pr.ItemMean()
-    error = pr.contrast("", model.fit_and_measure(DATA.split())["rmse"]).error
+    error = pr.contrast("", fit_and_measure(model, DATA.split())["rmse"]).error
     squares, user = (predictions(model) - TEST.rows["rating"]) ** 2, TEST.rows["user"]
     draws = np.random.default_rng(0).multinomial(len(DATA.users), np.ones(len(DATA.users)) / len(DATA.users), 3000)
     assert error == pytest.approx(np.std([np.average(squares, weights=draw[user]) ** 0.5 for draw in draws]), rel=0.1)

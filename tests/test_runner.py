@@ -12,6 +12,7 @@ from distributed import LocalCluster
 
 import pricerec_core as pr
 from pricerec_core.experiments import source
+from pricerec_core.experiments.runs import Run
 from pricerec_core.experiments.tuning import next_point
 from tests.helpers import python
 
@@ -92,16 +93,18 @@ def test_changing_a_notebooks_class_or_its_helper_retrains_it(small_split):
     [
         ("training/kernel.py", "X = 1", {pr.PUP}),
         ("models/neighbours.py", "X = 1", {pr.EASE}),
-        ("evaluation.py", "X = 1", {pr.PUP, pr.EASE}),
+        ("metrics/ranking.py", "X = 1", {pr.PUP, pr.EASE}),
+        ("metrics/rating.py", "X = 1", {pr.PMF}),
         ("training/kernel.py", "# a comment", set()),
         ("plots.py", "X = 1", set()),
     ],
 )
-def test_an_edit_retrains_just_the_models_that_it_can_affect(file, edit, retrained, monkeypatch):
-    before, read = {kind: source.source_hash(kind) for kind in (pr.PUP, pr.EASE)}, Path.read_bytes
+def test_an_edit_retrains_just_the_models_that_it_can_affect(file, edit, retrained, small_split, monkeypatch):
+    splits = {pr.PUP: small_split, pr.EASE: small_split, pr.PMF: pr.simulate_ratings(users=20).split()}
+    before, read = {kind: Run(kind(), split).key for kind, split in splits.items()}, Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + edit.encode() * (path == source.PACKAGE / file))
     monkeypatch.setattr(source, "_read_module", source._read_module.__wrapped__)
-    assert {kind for kind in before if source.source_hash(kind) != before[kind]} == retrained
+    assert {kind for kind in before if Run(kind(), splits[kind]).key != before[kind]} == retrained
 
 
 def test_a_killed_process_leaves_only_finished_runs(tmp_path):

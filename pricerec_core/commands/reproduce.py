@@ -14,7 +14,7 @@ import papermill
 from pricerec_core.commands.arguments import typed
 from pricerec_core.errors import InputError, require
 from pricerec_core.experiments.profiles import PROFILES
-from pricerec_core.files.named_sets import NAMED_SETS, describe
+from pricerec_core.files.datasets import NAMED_SETS, describe
 from pricerec_core.files.reading import kind_of
 from pricerec_core.storage import notebook_folder, output_folder
 

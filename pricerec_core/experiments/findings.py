@@ -1,4 +1,4 @@
-"""The stored verdicts, as the Markdown tables of the overview notebook and the README.
+"""The stored verdicts, as the tables of the notebooks and the README.
 
 `python -m pricerec_core.experiments.findings README.md` brings that page's tables up to date.
 """
@@ -31,6 +31,13 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
         source=rows["data"].where(rows["profile"] == "full", rows["data"] + ", " + rows["profile"] + " profile"),
         paper=paper.mask(rows["claim"].str.startswith("Ours: "), "ours"),
     )
+
+
+def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts of one notebook, as it shows them."""
+    shown = verdicts.set_index("claim").rename_axis(None)
+    shown["95% interval"] = [f"{low:+.4f} to {high:+.4f}" for low, high in shown[["low", "high"]].to_numpy()]
+    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]].round(4)
 
 
 def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:

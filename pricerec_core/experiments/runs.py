@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -11,7 +12,9 @@ from typing import Any
 
 import pandas as pd
 
+from pricerec_core.data.ratings import RatingSplit
 from pricerec_core.experiments.source import source_hash
+from pricerec_core.metrics import ranking, rating
 from pricerec_core.storage import atomic_write
 
 _LIBRARIES = ("pricerec", "numpy", "pandas", "scipy", "numba", "torch", "scikit-learn")
@@ -29,7 +32,7 @@ class Run:
             "model": type(self.model).__name__,
             "settings": json.dumps(self.model.get_params(), sort_keys=True, default=_plain),
             "data": self.split.fingerprint,
-            "code": source_hash(type(self.model)),
+            "code": source_hash(type(self.model), _measurer(self.split)),
         }
 
     @cached_property
@@ -45,6 +48,10 @@ class Run:
             per_user.to_parquet(scratch, compression="zstd")
 
 
+def _measurer(split: Any) -> Callable[[Any, Any], pd.DataFrame]:
+    return rating.fit_and_measure if isinstance(split, RatingSplit) else ranking.fit_and_measure
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else source_hash(value)
 
@@ -57,7 +64,7 @@ def library_versions() -> str:
 def execute(model: Any, split: Any) -> pd.DataFrame:
     """The per-user metrics of a fresh fit. `attrs` records the versions and the time."""
     started = time.perf_counter()
-    per_user = model.but().fit_and_measure(split)
+    per_user = _measurer(split)(model.but(), split)
     per_user.attrs |= {
         "versions": library_versions(),
         "seconds": round(time.perf_counter() - started, 2),

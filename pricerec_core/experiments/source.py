@@ -16,7 +16,7 @@ from pricerec_core.storage import PACKAGE
 
 # Imported by the models, but with no part in any result.
 _BYSTANDERS = {
-    f"{PACKAGE.name}.{name}" for name in ("errors", "progress", "serving", "data.report", "models.model_file")
+    f"{PACKAGE.name}.{name}" for name in ("errors", "progress", "models.serving", "data.report", "models.model_file")
 }
 
 

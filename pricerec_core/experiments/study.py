@@ -22,9 +22,7 @@ from pricerec_core.experiments.runs import library_versions
 from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
-from pricerec_core.files.datasets import load_dataset
-from pricerec_core.files.named_sets import NAMED_SETS, describe
-from pricerec_core.files.reading import read_purchases, read_ratings
+from pricerec_core.files.datasets import NAMED_SETS, describe
 from pricerec_core.progress import progress
 from pricerec_core.storage import atomic_write, output_folder
 
@@ -65,11 +63,7 @@ class Study:
     @cached_property
     def everything(self) -> Any:
         """The data set as loaded, before filtering."""
-        if self.is_file:
-            return call_with(
-                read_purchases if self.about.kind == "purchases" else read_ratings, self.dataset, **self.reading
-            )
-        return load_dataset(self.dataset, **self.reading)
+        return call_with(self.about.load, **self.reading)
 
     @cached_property
     def core(self) -> int:
@@ -156,14 +150,14 @@ class Study:
         self._write_manifest()
         if self.dataset.startswith("simulated") and not self.is_file:
             display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
-        return _readable(verdicts)
+        return findings.readable(verdicts)
 
     def show_full_result(self) -> None:
         """Beside a quick run's verdicts, show those of the committed full runs."""
         if self.profile_name == "quick":
             claims = findings.stored(notebook=self.notebook)
             for source, verdicts in claims.groupby("source", sort=False):
-                display(Markdown(f"**Full result on {source}**"), _readable(verdicts))
+                display(Markdown(f"**Full result on {source}**"), findings.readable(verdicts))
             if claims.empty:
                 display(Markdown("No full result is stored for this notebook. `make figures` computes it."))
 
@@ -191,9 +185,3 @@ class Study:
     def _stamp(self) -> str:
         caveat = " (a demonstration)" if self.profile_name == "quick" else ""
         return f"{self.about.title}, {self.profile_name} profile{caveat}"
-
-
-def _readable(verdicts: pd.DataFrame) -> pd.DataFrame:
-    shown = verdicts.set_index("claim").rename_axis(None)
-    shown["95% interval"] = [f"{low:+.4f} to {high:+.4f}" for low, high in shown[["low", "high"]].to_numpy()]
-    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]].round(4)

@@ -1,10 +1,11 @@
-"""Loads the named data sets."""
+"""The data sets that users may ask for by name."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,8 @@ from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.simulate import simulate_purchases, simulate_ratings
 from pricerec_core.errors import call_with, require
 from pricerec_core.files.downloads import Remote
-from pricerec_core.files.named_sets import NAMED_SETS
 from pricerec_core.files.publishers import amazon_lines, read_dianping, read_yelp
-from pricerec_core.files.reading import read_purchases
+from pricerec_core.files.reading import read_purchases, read_ratings
 from pricerec_core.storage import data_folder
 
 
@@ -78,6 +78,9 @@ def yelp(authors_recipe: bool = False) -> Purchases:
     return read_yelp(reviews, businesses, authors_recipe=authors_recipe)
 
 
+yelp_authors = partial(yelp, authors_recipe=True)
+
+
 def dianping(city: str | int | None = None) -> Ratings:
     reviews, businesses = _downloaded(
         "dianping", ["reviews.txt", "businesses.txt"], "Yongfeng Zhang's Dianping data set"
@@ -116,20 +119,41 @@ def whisky() -> Ratings:
     return Ratings.from_lines(lines[~name.str.contains("community") & (lines["rating"] > 10)], (0, 100))
 
 
-_LOADERS: dict[str, Callable[..., Any]] = {
-    "complete-journey": complete_journey,
-    "amazon-beauty": amazon_beauty,
-    "amazon": amazon,
-    "yelp": yelp,
-    "yelp-authors": partial(yelp, authors_recipe=True),
-    "dianping": dianping,
-    "simulated-purchases": simulate_purchases,
-    "whisky": whisky,
-    "simulated-ratings": simulate_ratings,
+class About(NamedTuple):
+    folder: str
+    title: str
+    kind: str
+    core: int | None  # the k of the k-core that the notebooks study; None chooses one that suits
+    load: Callable[..., Any]
+
+
+NAMED_SETS = {
+    about.folder: about
+    for about in (
+        About("complete-journey", "Complete Journey", "purchases", 10, complete_journey),
+        About("amazon-beauty", "Amazon Beauty", "purchases", 5, amazon_beauty),
+        About("amazon", "Amazon, five departments", "purchases", 5, amazon),
+        About("yelp", "Yelp restaurants", "purchases", 10, yelp),
+        About("yelp-authors", "Yelp restaurants, by the PUP authors' recipe", "purchases", 1, yelp_authors),
+        About("dianping", "Dianping", "ratings", 5, dianping),
+        About("simulated-purchases", "SIMULATED purchases", "purchases", 5, simulate_purchases),
+        About("whisky", "Reddit whisky reviews", "ratings", 5, whisky),
+        About("simulated-ratings", "SIMULATED ratings", "ratings", 5, simulate_ratings),
+    )
 }
+
+
+def describe(dataset: str, kind: str = "purchases") -> About:
+    """A named set, or else a file of this kind. A file's folder can never be that of a named set."""
+    if dataset in NAMED_SETS:
+        return NAMED_SETS[dataset]
+    path = Path(dataset).expanduser()
+    require(path.is_file(), f"{dataset!r} is neither a file nor one of: {', '.join(NAMED_SETS)}.")
+    read = partial(read_purchases if kind == "purchases" else read_ratings, dataset)
+    return About("file-" + re.sub(r"\W+", "-", path.name), path.name, kind, None, read)
 
 
 def load_dataset(name: str, **options: Any) -> Any:
     """A named data set, before k-core filtering. `options` go to its loader."""
     require(name in NAMED_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
-    return call_with(_LOADERS[name], **options)
+    return call_with(NAMED_SETS[name].load, **options)

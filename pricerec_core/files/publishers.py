@@ -17,7 +17,8 @@ from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import InputError, require
 from pricerec_core.files.columns import NO_CATEGORY
 from pricerec_core.files.downloads import Remote
-from pricerec_core.files.tables import frame_of, json_records, text_lines
+from pricerec_core.files.streams import json_records, text_lines
+from pricerec_core.files.tables import frame_of
 
 YELP_CATEGORIES = Remote(
     "yelp/categories.json",

@@ -1,20 +1,12 @@
 """Opens a table in any supported format, and reads chosen columns without interpreting their text."""
 
-import bz2
 import csv
-import gzip
-import io
-import json
-import lzma
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -22,11 +14,21 @@ from pyarrow import parquet
 
 from pricerec_core.errors import InputError, require
 from pricerec_core.files.columns import header_score, option
+from pricerec_core.files.streams import (
+    MAX_BYTES,
+    MAX_ROWS,
+    OPENERS,
+    Metered,
+    json_records,
+    naming_faults,
+    only_member,
+    require_size,
+    text_lines,
+)
 
-MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_ROWS = 5 * 10**9, 10**9, 50_000_000
+MAX_WORKBOOK_BYTES = 10**9
 _ROWS_ABOVE_HEADER = 50
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 class Table(NamedTuple):
@@ -34,99 +36,6 @@ class Table(NamedTuple):
 
     columns: list[str]
     read: Callable[[list[int]], pd.DataFrame]
-
-
-def _only_member(path: Path) -> zipfile.ZipInfo:
-    with zipfile.ZipFile(path) as archive:
-        members = [info for info in archive.infolist() if not info.is_dir() and "__MACOSX" not in info.filename]
-    require(len(members) == 1, f"{path.name} holds {len(members)} files. Unpack it, and name one of them.")
-    return members[0]
-
-
-def _open_zip(path: Path) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:  # an open member outlives its archive
-        return archive.open(_only_member(path))
-
-
-_OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_zip,
-}
-
-
-class _Metered(io.RawIOBase):
-    """A file's unpacked bytes, counting lines, and refusing to go past a limit."""
-
-    def __init__(self, path: Path, limit: float) -> None:
-        self.stream = _OPENERS.get(path.suffix.lower(), io.FileIO)(path)
-        self.path, self.limit, self.size, self.lines, self.open_line = path, limit, 0, 0, False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def read(self, size: int = -1) -> bytes:
-        data = self.stream.read(size)
-        self.size, self.lines = (
-            self.size + len(data),
-            self.lines + int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)),
-        )
-        self.open_line = not data.endswith(b"\n") if data else self.open_line
-        _require_size(self.path, self.size, self.limit)
-        require(
-            self.lines <= MAX_ROWS or self.limit > MAX_BYTES,
-            f"{self.path.name} has over {MAX_ROWS:,} lines, the limit.",
-        )
-        return data
-
-    def close(self) -> None:
-        self.stream.close()
-        super().close()
-
-
-def _require_size(path: Path, size: int, limit: float) -> None:
-    require(size <= limit, f"{path.name} holds more than the limit of {limit / 1e9:g} GB. Export a shorter period.")
-
-
-@contextmanager
-def _naming_faults(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:
-        raise InputError(
-            f"{path.name} is not {getattr(error, 'encoding', 'such')} text. Save it as UTF-8, or name its encoding, "
-            f"often cp1252 or utf-16, with {option('encoding')}."
-        ) from error
-    except _DAMAGE as error:
-        raise InputError(f"{path.name} cannot be read: {error}") from error
-
-
-@contextmanager
-def text_lines(path: Path, encoding: str = "utf-8-sig", limit: float = float("inf")) -> Iterator[IO[str]]:
-    with _naming_faults(path), io.BufferedReader(_Metered(path, limit), 2**16) as stream:
-        yield io.TextIOWrapper(stream, encoding, newline="")
-
-
-def json_records(path: Path, encoding: str = "utf-8-sig", limit: float = float("inf")) -> Iterator[tuple[int, dict]]:
-    """The objects of a JSON Lines file, one at a time, with their line numbers."""
-    with text_lines(path, encoding, limit) as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                try:
-                    record = json.loads(line)
-                except (ValueError, RecursionError):
-                    record = None
-                if not isinstance(record, dict):
-                    raise InputError(
-                        f"Line {number} of {path.name} is not a JSON object. JSON Lines has one on each line."
-                    )
-                yield number, record
 
 
 def frame_of(rows: Iterable[tuple[int, Sequence[Any]]], wanted: list[int], dtype: Any = None) -> pd.DataFrame:
@@ -160,7 +69,7 @@ def _delimited(path: Path, given: list[Any], encoding: str, quoted: bool) -> Tab
         labels = list(map(str, range(len(names))))
         chosen = {labels[n]: pa.large_string() for n in wanted}
         try:
-            with _Metered(path, MAX_BYTES) as stream:
+            with Metered(path, MAX_BYTES) as stream:
                 table = arrow_csv.read_csv(
                     stream,
                     arrow_csv.ReadOptions(
@@ -216,7 +125,7 @@ def _workbook(path: Path, given: list[Any], sheet: str | None) -> Table:
 
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            _require_size(path, sum(info.file_size for info in archive.infolist()), MAX_WORKBOOK_BYTES)
+            require_size(path, sum(info.file_size for info in archive.infolist()), MAX_WORKBOOK_BYTES)
     try:
         with CalamineWorkbook.from_path(path) as book:
             require(sheet in (None, *book.sheet_names), f"There is no sheet {sheet!r}, only {book.sheet_names}.")
@@ -261,15 +170,15 @@ def open_table(source: Any, given: Iterable[Any] = (), encoding: str = "utf-8-si
         )
     path = Path(source).expanduser()
     require(path.is_file(), f"There is no file at {path}.")
-    _require_size(path, path.stat().st_size, MAX_BYTES)
+    require_size(path, path.stat().st_size, MAX_BYTES)
     try:
         "".encode(encoding)
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}.") from error
-    with _naming_faults(path):
+    with naming_faults(path):
         suffix = path.suffix.lower()
-        if suffix in _OPENERS:
-            suffix = Path(_only_member(path).filename if suffix == ".zip" else path.stem).suffix.lower()
+        if suffix in OPENERS:
+            suffix = Path(only_member(path).filename if suffix == ".zip" else path.stem).suffix.lower()
             require(suffix not in (*_WORKBOOKS, ".parquet"), f"Unpack {path.name} first.")
         if suffix in _WORKBOOKS:
             table = _workbook(path, list(given), sheet)
@@ -279,4 +188,4 @@ def open_table(source: Any, given: Iterable[Any] = (), encoding: str = "utf-8-si
             table = _json_lines(path, encoding)
         else:
             table = _delimited(path, list(given), encoding, quoted=suffix not in (".inter", ".item"))
-    return Table([name.strip() for name in table.columns], _naming_faults(path)(table.read))
+    return Table([name.strip() for name in table.columns], naming_faults(path)(table.read))

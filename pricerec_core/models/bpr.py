@@ -6,7 +6,7 @@ import numpy as np
 
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import require
-from pricerec_core.evaluation import ValidationScore
+from pricerec_core.metrics.ranking import ValidationScore
 from pricerec_core.models.base import setting
 from pricerec_core.models.ranker import Ranker
 from pricerec_core.progress import progress

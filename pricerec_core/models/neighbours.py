@@ -9,7 +9,7 @@ from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import require
 from pricerec_core.models.base import setting
 from pricerec_core.models.ranker import Ranker
-from pricerec_core.ranking import Candidates, top_items
+from pricerec_core.models.top_items import Candidates, top_items
 
 # EASE inverts a dense matrix of this many rows at most, which takes 6.4 GB.
 MAX_EASE_ROWS = 40_000

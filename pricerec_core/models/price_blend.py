@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pricerec_core import serving
 from pricerec_core.data.ids import id_list
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import InputError, require
-from pricerec_core.models import signals
+from pricerec_core.models import serving, signals
 from pricerec_core.models.base import setting
 from pricerec_core.models.ranker import Ranker, UsesPriceLevels
+from pricerec_core.models.shop_statistics import gather
 
 PARTS = ("similar items", "bought next", "taste", "popularity", "trend", "category", "price")
 _TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 400
@@ -37,7 +37,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
         require(set(self.without) < set(PARTS), f"without lists some of {PARTS}, not {self.without!r}.")
 
     def _gather(self, data: Purchases) -> dict[str, Any]:
-        shop = signals.gather(data, self.item_attributes(data)["level"], self.price_levels, self.penalty, self.repeats)
+        shop = gather(data, self.item_attributes(data)["level"], self.price_levels, self.penalty, self.repeats)
         sample = signals.histories(shop).take(data.users.get_indexer(data.sample_users(100).users))
         sizes = [np.sqrt(np.square(raw).mean()) or 1 for raw in signals.likeness(shop, sample)]
         return shop | {"units": np.array(sizes, np.float32)}

@@ -5,12 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pricerec_core import serving
 from pricerec_core.data.ids import locate, scramble
 from pricerec_core.data.prices import price_levels
-from pricerec_core.data.purchases import Purchases, Split
+from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import InputError, require
-from pricerec_core.evaluation import measure
+from pricerec_core.models import serving
 from pricerec_core.models.base import Model, setting
 
 
@@ -44,10 +43,6 @@ class Ranker(Model):
         ) as learned:
             learned.update(self.learn(train, validation))
         return self
-
-    def fit_and_measure(self, split: Split) -> pd.DataFrame:
-        """One run of an experiment: a row of metrics for each user."""
-        return measure(self.fit(split.train, split.validation), split)
 
     def scores(self, users: object) -> pd.DataFrame:
         """The score of every item, for each of these user ids."""

@@ -4,19 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numba import njit
 from scipy import sparse
 
-from pricerec_core.data.purchases import Purchases
-from pricerec_core.models.neighbours import ease_scores, solve_ease
+from pricerec_core.models.neighbours import ease_scores
+from pricerec_core.models.shop_statistics import FOLLOWERS_KEPT, MOMENTS, PRICE_BANDS, nearness, unit_vectors
 from pricerec_core.training.simd import prefetch
-
-# EASE is solved on at most this many users or, failing that, best sellers. That bounds its time and memory.
-_EASE_ROWS = 6000
-_FOLLOWING, _FOLLOWERS_KEPT = 10, 100
-_MOMENTS, _TREND_WIDTHS = 100, (3, 15)
-_PRICE_BANDS, _TASTES = 20, 32
 
 
 class Histories(NamedTuple):
@@ -33,7 +26,7 @@ class Histories(NamedTuple):
     def of_basket(cls, items: np.ndarray, catalogue_size: int) -> "Histories":
         """A new customer who has just bought these items together."""
         counts = sparse.csr_array(np.bincount(items, minlength=catalogue_size)[None].astype(np.float32))
-        return cls(counts, counts.sign(), np.array([_MOMENTS - 1]))
+        return cls(counts, counts.sign(), np.array([MOMENTS - 1]))
 
 
 class Signal(NamedTuple):
@@ -70,89 +63,6 @@ def _add(scores: np.ndarray, weight: float, table: np.ndarray, rows: np.ndarray,
             own[item] += weight * (values[item] if cells is None else values[cells[item]])
 
 
-def _followers(train: Purchases) -> sparse.csr_array:
-    """For each item, the items that its buyers took soon after it or, at half the weight, soon before."""
-    order, count = train.chronology(), len(train.items)
-    user, item = train.rows["user"].to_numpy()[order], train.rows["item"].to_numpy()[order]
-    after = sparse.csr_array((count, count), dtype=np.float32)
-    for gap in range(1, _FOLLOWING + 1):
-        same = np.flatnonzero(user[gap:] == user[:-gap])
-        after += sparse.csr_array(
-            (np.full(len(same), 1 / gap, np.float32), (item[same], item[same + gap])), after.shape
-        )
-    near = (after + after.T / 2).tocsr()
-    # The 20 keeps an item with few buyers from speaking as loudly as a well-known one.
-    near.data /= np.repeat(near.sum(axis=1) + 20, np.diff(near.indptr))
-    for row in np.flatnonzero(np.diff(near.indptr) > _FOLLOWERS_KEPT):
-        weights = near.data[near.indptr[row] : near.indptr[row + 1]]
-        weights[weights <= np.partition(weights, -_FOLLOWERS_KEPT - 1)[-_FOLLOWERS_KEPT - 1]] = 0
-    near.eliminate_zeros()
-    return near
-
-
-def _nearness(count: int, width: float) -> np.ndarray:
-    return np.exp(-np.abs(np.subtract.outer(np.arange(count), np.arange(count))) / width).astype(np.float32)
-
-
-def _trends(moment: np.ndarray, item: np.ndarray, items: int) -> np.ndarray:
-    """By width, moment and item: the log of its sales around that moment, over those expected from its total."""
-    sales = sparse.csr_array((np.ones(len(item), np.float32), (moment, item)), (_MOMENTS, items))
-    per_moment, totals = sales.sum(axis=1) / len(item), sales.sum(axis=0)
-    windows = [2 * _nearness(_MOMENTS, width) for width in _TREND_WIDTHS]
-    ratios = [(window @ sales + 1) / (np.outer(window @ per_moment, totals) + 1) for window in windows]
-    return np.log(ratios, order="C")
-
-
-def _tastes(bought: sparse.csr_array) -> np.ndarray:
-    """A unit column for each item, from the broadest patterns of buying. The first pattern is mere popularity."""
-    from sklearn.utils.extmath import randomized_svd
-
-    buyers = bought.sum(axis=0)
-    balanced = sparse.diags_array(bought.sum(axis=1) ** -0.5) @ bought @ sparse.diags_array((buyers + 1) ** -0.5)
-    _, strengths, patterns = randomized_svd(balanced, _TASTES, n_iter=3, random_state=0)
-    return _unit((strengths[:, None] * patterns)[1:] * (buyers > 0), axis=0)
-
-
-def _unit(vectors: np.ndarray, axis: int) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=axis, keepdims=True).clip(min=1e-4)
-
-
-def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: float, repeats: bool) -> dict[str, Any]:
-    """All that `signals` needs to know about the shop and its customers."""
-    bought, user, item = train.matrix(), train.rows["user"].to_numpy(), train.rows["item"].to_numpy()
-    later = train.repeats if repeats else train.repeats[:0]
-    row, time = (
-        np.r_[np.arange(len(train)), later["row"]],
-        pd.concat([train.rows["time"], later["time"]], ignore_index=True),
-    )
-    latest = time.groupby(row).max()
-    # Time is counted in hundredths of all purchases, so that a busy shop and a quiet one are treated alike.
-    moment = (time.rank(method="max").to_numpy(dtype=int) * _MOMENTS - 1) // len(time)
-    now = pd.Series(moment).groupby(user[row]).max().to_numpy() if train.cut == "per-user" else _MOMENTS - 1
-
-    def like_bought(values: Any) -> sparse.csr_array:
-        return sparse.csr_array((np.asarray(values, np.float32), bought.indices, bought.indptr), bought.shape)
-
-    buyers = bought.sum(axis=0)
-    head = np.sort(np.argsort(-buyers, kind="stable")[: None if len(train.users) <= _EASE_ROWS else _EASE_ROWS])
-    bands = (train.item_prices.rank(method="min").to_numpy(dtype=int) - 1) * _PRICE_BANDS // len(train.items)
-    return solve_ease(bought[:, head], penalty * (len(train) / len(train.users)) ** 0.5) | {
-        "bought": bought,
-        "times_bought": like_bought(np.bincount(row)),
-        "recent": like_bought(1 / latest.groupby(user).rank(ascending=False)),
-        "moment": np.full(len(train.users), now),
-        "buyers": buyers,
-        "head": head,
-        "followers": _followers(train),
-        "tastes": np.ascontiguousarray(_tastes(bought).T),
-        "trends": _trends(moment, item[row], len(train.items)),
-        "item_categories": train.item_categories,
-        "item_levels": levels,
-        "level_count": np.array(max(level_count, levels.max() + 1)),
-        "item_bands": bands,
-    }
-
-
 def histories(shop: dict[str, Any]) -> Histories:
     return Histories(*(shop[name] for name in Histories._fields))
 
@@ -176,7 +86,7 @@ def _follow(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values
             present[np.uint64(count)], sums[item] = item, 0
             count += own[item] != 0
         for nth in range(count):
-            for line in range(0, _FOLLOWERS_KEPT, 16):
+            for line in range(0, FOLLOWERS_KEPT, 16):
                 later = starts[present[min(nth + 2, count - 1)]] + line
                 prefetch(columns, later)
                 prefetch(values, later)
@@ -216,7 +126,7 @@ def _affinity(
     counts = counts.reshape(-1, size)
     totals = counts.sum(axis=1).reshape(own.shape[0], -1, 1)
     if blur:
-        usual, counts = usual @ _nearness(size, blur), counts @ _nearness(size, blur)
+        usual, counts = usual @ nearness(size, blur), counts @ nearness(size, blur)
     lift = (counts.reshape(-1, *usual.shape) / usual + caution) / (totals + caution)
     return np.log(lift).reshape(own.shape[0], -1), cells
 
@@ -242,7 +152,7 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
         yield Signal(part, term, 0.1, root)
         yield Signal(part, term, prior, np.log(shifted, out=shifted))
     own = who.times_bought.sign()
-    yield Signal("taste", "suits their broad taste", 0.5, _unit(own @ shop["tastes"], axis=1) @ shop["tastes"].T)
+    yield Signal("taste", "suits their broad taste", 0.5, unit_vectors(own @ shop["tastes"], axis=1) @ shop["tastes"].T)
     yield Signal("popularity", "sells well", 0.1, np.log1p(shop["buyers"])[None], rows=0 * who.moment)
     for trend in shop["trends"]:
         yield Signal("trend", "sells more than usual at this time", 0.3, trend, rows=who.moment)
@@ -254,7 +164,7 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
     prices = {
         "at their price level in this category": (category * levels + level, levels, 2, levels / 10),
         "at their price level across categories": (level, levels, 3, levels / 10),
-        "near the amounts they pay": (shop["item_bands"], _PRICE_BANDS, 3, 1.5),
+        "near the amounts they pay": (shop["item_bands"], PRICE_BANDS, 3, 1.5),
     }
     for term, cells in prices.items():
         yield Signal("price", term, 0, *_affinity(shop, own, *cells))

@@ -1,1 +1,1 @@
-"""How models learn: negative sampling, the numba trainer and the torch trainer."""
+"""How models learn: negative sampling, the numba and torch trainers, and alternating least squares."""

@@ -1,7 +1,7 @@
 """Recall and NDCG over the full catalogue, a row per user."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,8 @@ from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.errors import require
-from pricerec_core.ranking import Candidates, top_items
-
-if TYPE_CHECKING:
-    from pricerec_core.models.ranker import Ranker
+from pricerec_core.models.ranker import Ranker
+from pricerec_core.models.top_items import Candidates, top_items
 
 # Early stopping compares epochs on at most this many users, which bounds its cost.
 _STOPPING_USERS = 5000
@@ -85,7 +83,7 @@ def _hits(shown: np.ndarray, starts: np.ndarray, targets: np.ndarray, items: int
     return hits
 
 
-def score_tasks(model: "Ranker", users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
+def score_tasks(model: Ranker, users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
     """Each task's metrics for those of `users` who have targets in it. Every user is scored once."""
     rows = model.learned["users"].get_indexer(users)
     require((rows >= 0).all(), "The model was not fitted on this split's training users.")
@@ -105,7 +103,7 @@ def score_tasks(model: "Ranker", users: pd.Index, tasks: Sequence[Task], ks: Seq
 
 
 def evaluate(
-    model: "Ranker", split: Split, k: int | Sequence[int] = (50, 100), on: str = "test", protocol: str = "all"
+    model: Ranker, split: Split, k: int | Sequence[int] = (50, 100), on: str = "test", protocol: str = "all"
 ) -> pd.DataFrame:
     """Rank the whole catalogue for each user, less what they bought in earlier parts of the split.
 
@@ -135,12 +133,13 @@ class ValidationScore:
         self.task = Task(validation.matrix(self.users) > seen, Candidates(seen))
         require(self.task.targets.nnz, "No training user buys a new item in the validation rows.")
 
-    def __call__(self, model: "Ranker") -> float:
+    def __call__(self, model: Ranker) -> float:
         return score_tasks(model, self.users, [self.task], [50])[0]["ndcg@50"].mean()
 
 
-def measure(model: "Ranker", split: Split) -> pd.DataFrame:
-    """Everything that any notebook asks of one fit. Columns without a prefix are on the test rows."""
+def fit_and_measure(model: Ranker, split: Split) -> pd.DataFrame:
+    """One run of an experiment: all that any notebook asks of a fit. Columns without a prefix are on the test rows."""
+    model.fit(split.train, split.validation)
     tasks = {"": make_task(split), "validation ": make_task(split, "validation")}
     for protocol in ("CIR", "UCIR"):
         tasks[f"{protocol} "] = make_task(split, "test", protocol)

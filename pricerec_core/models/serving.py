@@ -10,7 +10,7 @@ from scipy import sparse
 
 from pricerec_core.data.ids import id_list, locate
 from pricerec_core.errors import require
-from pricerec_core.ranking import Candidates, TopItems, top_items
+from pricerec_core.models.top_items import Candidates, TopItems, top_items
 
 if TYPE_CHECKING:
     from pricerec_core.models.ranker import Ranker

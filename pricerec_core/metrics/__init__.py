@@ -1,0 +1,1 @@
+"""From a fitted model to its metrics, a row a user."""
