@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import pricerec_core as pr
-from pricerec_core.files.named_sets import NAMED_SETS
+from pricerec_core.files.datasets import NAMED_SETS
 
 # Users, items and training pairs. The paper's Yelp set has 89 categories and 4 price levels.
 SIZES = {

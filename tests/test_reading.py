@@ -230,6 +230,15 @@ def test_categories_may_be_missing(read):
     assert gaps.to_dict() == {"A-1": "Tea", "0042": "(no category)", '12" pan': "Pans"}
 
 
+@pytest.mark.parametrize("typed", ["green tea", "Green\u00a0Tea", "Green  Tea.", "\uff27reen Tea"])
+def test_a_category_typed_another_way_is_the_same_category(typed, read):
+    orders = changed(Category=["Green Tea", "Green Tea", typed, ""])
+    data = read(orders)
+    assert data.catalogue["category"].to_dict() == {"A-1": "Green Tea", "0042": "Green Tea", '12" pan': "(no category)"}
+    assert f"{typed!r} as 'Green Tea'" in str(data.report)
+    assert read(orders.rename(columns={"Category": "Category ID"})).catalogue["category"]["0042"] == typed
+
+
 def test_items_may_be_in_a_second_table(read, tmp_path):
     orders, items = ORDERS.iloc[:, :4], ORDERS[["SKU", "Unit Price", "Category"]]
     items.set_axis(["Product ID", "Price", "Category"], axis=1).to_csv(tmp_path / "items.csv")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.ratings import Ratings
+from pricerec_core.data.report import Report
 from pricerec_core.errors import require
 from pricerec_core.files import values
 from pricerec_core.files.columns import EITHER_PRICES, LINE_TOTALS, NO_CATEGORY, UNIT_PRICES, find_column, option, plain
@@ -152,11 +153,25 @@ def read_purchases(
     lines.drop({"no price": lines["price"].isna(), "a price of zero": lines["price"] == 0})
 
     if "category" in lines:
-        lines.frame["category"] = _known_categories(lines["item"], values.labels(lines["category"]))
+        named = _one_spelling(values.labels(lines["category"]), lines.report)
+        lines.frame["category"] = _known_categories(lines["item"], named)
     else:
         lines.frame["category"] = pd.Categorical.from_codes(np.zeros(len(lines.frame), np.int8), [NO_CATEGORY])
         lines.report.notes.append("There is no category column, so all items form one category.")
     return replace(Purchases.from_lines(lines.frame), report=lines.finish())
+
+
+def _one_spelling(category: pd.Series, report: Report) -> pd.Series:
+    """Names that differ only in case, spacing, letter width or a full stop become the commonest of them."""
+    names = category.cat.categories.to_series()
+    same = names.str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
+    if same.is_unique or plain(report.columns["category"]).endswith("id"):  # ids may differ by case alone
+        return category
+    usual = category.value_counts().reindex(names.sort_values()).groupby(same).transform("idxmax")
+    others = usual[usual != usual.index]
+    examples = ", ".join(f"{other!r} as {name!r}" for other, name in others[:3].items())
+    report.notes.append(f"Other spellings of a category are merged with it: {len(others):,}, such as {examples}.")
+    return category.map(usual).astype("category")
 
 
 def _known_categories(item: pd.Series, category: pd.Series) -> pd.Series:
