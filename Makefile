@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv-peers
 REPRODUCE := $(BIN)/pricerec reproduce
-PUP := 01 02 03 04 05 06 07 08 09 14
+RANKING := 01 02 03 04 05 06 07 08 09 14 15
 # Each test process gets one thread, so that the processes do not fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
@@ -18,11 +18,12 @@ notebooks: $(READY)
 	$(REPRODUCE)
 
 figures: $(READY)
-	$(REPRODUCE) $(PUP) 15 --profile full --dataset complete-journey
-	$(REPRODUCE) $(PUP) 15 --profile full --dataset amazon-beauty
+	$(REPRODUCE) $(RANKING) --profile full --dataset complete-journey
+	$(REPRODUCE) $(RANKING) --profile full --dataset amazon-beauty
 	$(REPRODUCE) --profile full --dataset whisky
 	$(REPRODUCE) --profile full --dataset simulated-ratings
 	$(REPRODUCE) 04 --profile paper --dataset amazon-beauty --out figures/paper
+	$(REPRODUCE) 04 05 --profile authors --dataset complete-journey --out figures/authors
 	$(REPRODUCE) 04 05 --profile authors --dataset amazon-beauty --out figures/authors
 	$(REPRODUCE) 11 --profile paper --dataset whisky --out figures/paper
 	$(MAKE) findings
