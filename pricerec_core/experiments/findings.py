@@ -63,7 +63,7 @@ def tally(claims: pd.DataFrame) -> str:
     real = claims[(claims["paper"] != "ours") & ~claims["data"].str.startswith("SIMULATED")]
     counts = [
         [paper, markdown_text(source), *(str((found["verdict"] == verdict).sum()) for verdict in _MARKS)]
-        for (paper, source), found in real.groupby(["paper", "source"], sort=False)
+        for (paper, source), found in real.groupby(["paper", "source"])
     ]
     return _markdown(["Paper", "Data", *map(str.capitalize, _MARKS)], sorted(counts, key=lambda row: row[0] != "PUP"))
 
