@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import pricerec_core as pr
-from pricerec_core.files.datasets import NAMED_SETS
+from pricerec_core.data.datasets import NAMED_SETS
 
 # Users, items and training pairs. The paper's Yelp set has 89 categories and 4 price levels.
 SIZES = {
@@ -50,7 +50,8 @@ def save_split(folder: Path, name: str) -> Path:
         train, held_out = split.train, split.validation.matrix(split.train.users) > split.train.matrix()
         path.write_bytes(pickle.dumps(split))
         arrays = {"shape": held_out.shape, "train": train.matrix().nonzero(), "validation": held_out.nonzero()}
-        np.savez(f"{path}.npz", **arrays, **pr.FM(price_levels=price_levels(name)).item_attributes(train))
+        attributes = pr.FM(price_levels=price_levels(name)).item_attributes(train)
+        np.savez(f"{path}.npz", allow_pickle=False, **arrays, **attributes)
     return path
 
 

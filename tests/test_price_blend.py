@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import pricerec_core as pr
-from pricerec_core.models import shop_statistics, signals
-from pricerec_core.models.price_blend import fit_softmax
+from pricerec_core.shop.price_blend import signals, statistics
+from pricerec_core.shop.price_blend.model import fit_softmax
 from tests.helpers import purchases
 
 
@@ -48,7 +48,7 @@ def test_without_price_it_is_blind_to_price(small_split):
 
 @pytest.mark.parametrize("ease_rows", [50, 6000])
 def test_a_basket_is_served_like_a_customer_who_bought_it(ease_rows, monkeypatch):
-    monkeypatch.setattr(shop_statistics, "_EASE_ROWS", ease_rows)
+    monkeypatch.setattr(statistics, "_EASE_ROWS", ease_rows)
     lines = pr.simulate_purchases(users=80, items=120).to_frame()
     basket = lines.drop_duplicates("item")[:3].assign(user="new", time=lines["time"].max())
     model = pr.PriceBlend().fit(pr.read_purchases(pd.concat([lines, basket])))

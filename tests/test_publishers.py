@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import pricerec_core as pr
-from pricerec_core.files.downloads import Remote
+from pricerec_core.data.downloads import Remote
 from pricerec_core.storage import data_folder
 from tests.helpers import needs
 

@@ -12,9 +12,9 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from sklearn.mixture import GaussianMixture
 
 import pricerec_core as pr
+from pricerec_core.data.datasets import WHISKY
 from pricerec_core.data.grades import scaled_pricing
 from pricerec_core.data.simulate import plant_ratings
-from pricerec_core.files.datasets import WHISKY
 from pricerec_core.metrics.rating import fit_and_measure
 from pricerec_core.storage import data_folder
 from pricerec_core.training.least_squares import Side, solve_rows

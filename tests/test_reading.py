@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pricerec_core as pr
-from pricerec_core.files import tables, values
+from pricerec_core.shop.reading import tables, values
 
 ORDERS = pd.DataFrame(
     [

@@ -11,7 +11,7 @@ from pricerec_core.commands.arguments import require_new_output
 from pricerec_core.commands.reproduce import execute, find_notebook
 from pricerec_core.errors import require
 from pricerec_core.export import write_text
-from pricerec_core.files.datasets import describe
+from pricerec_core.shop.sources import describe
 
 # nbconvert's full templates load scripts from the internet. This page needs none, and may load nothing.
 _PAGE = """<!doctype html>

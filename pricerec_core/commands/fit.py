@@ -7,7 +7,7 @@ from typing import Any
 import pricerec_core as pr
 from pricerec_core.commands.arguments import require_new_output, typed
 from pricerec_core.errors import InputError, call_with, require
-from pricerec_core.files.columns import plain
+from pricerec_core.shop.reading.columns import plain
 
 
 def _model_named(name: str, settings: Sequence[tuple[str, str]]) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pricerec_core.errors import call_with
-from pricerec_core.files.reading import kind_of, read_purchases, read_ratings
+from pricerec_core.shop.reading.exports import kind_of, read_purchases, read_ratings
 
 
 def inspect(file: Path, as_json: bool, **reading: str) -> None:

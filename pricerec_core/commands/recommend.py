@@ -11,9 +11,9 @@ from pricerec_core.models.model_file import load_model
 
 
 def _stock(path: Path, column: str | None) -> Any:
-    from pricerec_core.files.columns import find_column
-    from pricerec_core.files.tables import open_table
-    from pricerec_core.files.values import labels
+    from pricerec_core.shop.reading.columns import find_column
+    from pricerec_core.shop.reading.tables import open_table
+    from pricerec_core.shop.reading.values import labels
 
     table = open_table(path, [column])
     position = find_column(table.columns, "item", column, required=True) or 0

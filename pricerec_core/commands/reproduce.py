@@ -12,10 +12,11 @@ import nbformat
 import papermill
 
 from pricerec_core.commands.arguments import typed
+from pricerec_core.data.datasets import NAMED_SETS
 from pricerec_core.errors import InputError, require
 from pricerec_core.experiments.profiles import PROFILES
-from pricerec_core.files.datasets import NAMED_SETS, describe
-from pricerec_core.files.reading import kind_of
+from pricerec_core.shop.reading.exports import kind_of
+from pricerec_core.shop.sources import describe
 from pricerec_core.storage import notebook_folder, output_folder
 
 

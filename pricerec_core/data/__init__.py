@@ -1,1 +1,1 @@
-"""Purchases and ratings: how they are filtered, split, priced and simulated."""
+"""Purchases and ratings: the named data sets, and how data is filtered, split, priced and simulated."""

@@ -15,6 +15,7 @@ from pricerec_core.data.report import Report
 from pricerec_core.errors import require
 
 HELD_OUT_SHARE = 0.2
+NO_CATEGORY = "(no category)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

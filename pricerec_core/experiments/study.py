@@ -12,6 +12,7 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
 from pricerec_core import plots
+from pricerec_core.data.datasets import NAMED_SETS, About, named_set
 from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
 from pricerec_core.experiments import findings
@@ -22,7 +23,6 @@ from pricerec_core.experiments.runs import library_versions
 from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
-from pricerec_core.files.datasets import NAMED_SETS, describe
 from pricerec_core.progress import progress
 from pricerec_core.storage import atomic_write, output_folder
 
@@ -42,7 +42,7 @@ class Study:
     ) -> None:
         require(profile in PROFILES, f"profile must be one of {', '.join(PROFILES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
-        self.profile, self.about = PROFILES[profile], describe(self.dataset, kind)
+        self.profile, self.about = PROFILES[profile], self.describe(kind)
         require(self.about.kind == kind, f"This notebook needs {kind}, and {dataset} holds {self.about.kind}.")
         self.reading = reading or {}
         self.seeds = range(self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits)
@@ -53,6 +53,9 @@ class Study:
         self.split: Callable[..., Any] = cache(self._split)
         self._runs: list[pd.DataFrame] = []
         plots.use_style()
+
+    def describe(self, kind: str) -> About:
+        return named_set(self.dataset)
 
     def __repr__(self) -> str:
         return f"Study({self._stamp})"

@@ -8,7 +8,7 @@ from numba import njit
 from scipy import sparse
 
 from pricerec_core.models.neighbours import ease_scores
-from pricerec_core.models.shop_statistics import FOLLOWERS_KEPT, MOMENTS, PRICE_BANDS, nearness, unit_vectors
+from pricerec_core.shop.price_blend.statistics import FOLLOWERS_KEPT, MOMENTS, PRICE_BANDS, nearness, unit_vectors
 from pricerec_core.training.simd import prefetch
 
 

@@ -13,7 +13,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from pricerec_core.data.ids import as_text, factorize
 from pricerec_core.errors import InputError, require
-from pricerec_core.files.columns import option
+from pricerec_core.shop.reading.columns import option
 
 _NOTHING = [
     "",

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pricerec_core.data.purchases import Purchases
+from pricerec_core.data.publishers import amazon_category
+from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.report import Report
 from pricerec_core.errors import require
-from pricerec_core.files import values
-from pricerec_core.files.columns import EITHER_PRICES, LINE_TOTALS, NO_CATEGORY, UNIT_PRICES, find_column, option, plain
-from pricerec_core.files.lines import Lines
-from pricerec_core.files.publishers import amazon_category
-from pricerec_core.files.tables import Table, open_table
+from pricerec_core.shop.reading import values
+from pricerec_core.shop.reading.columns import EITHER_PRICES, LINE_TOTALS, UNIT_PRICES, find_column, option, plain
+from pricerec_core.shop.reading.lines import Lines
+from pricerec_core.shop.reading.tables import Table, open_table
 
 _UNDONE = ["refund", "refunded", "return", "returned", "cancelled", "canceled", "void", "voided"]
 

@@ -13,8 +13,8 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from pricerec_core.errors import InputError, require
-from pricerec_core.files.columns import header_score, option
-from pricerec_core.files.streams import (
+from pricerec_core.shop.reading.columns import header_score, option
+from pricerec_core.shop.reading.streams import (
     MAX_BYTES,
     MAX_ROWS,
     OPENERS,

@@ -10,10 +10,11 @@ import pandas as pd
 from pricerec_core.data.ids import id_list
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import InputError, require
-from pricerec_core.models import serving, signals
+from pricerec_core.models import serving
 from pricerec_core.models.base import setting
 from pricerec_core.models.ranker import Ranker, UsesPriceLevels
-from pricerec_core.models.shop_statistics import gather
+from pricerec_core.shop.price_blend import signals
+from pricerec_core.shop.price_blend.statistics import gather
 
 PARTS = ("similar items", "bought next", "taste", "popularity", "trend", "category", "price")
 _TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 400

@@ -1,6 +1,5 @@
 """The data sets that users may ask for by name."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
@@ -10,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pricerec_core.data.downloads import Remote
 from pricerec_core.data.ids import scramble
-from pricerec_core.data.purchases import Purchases
+from pricerec_core.data.publishers import amazon_lines, read_dianping, read_yelp
+from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.simulate import simulate_purchases, simulate_ratings
 from pricerec_core.errors import call_with, require
-from pricerec_core.files.downloads import Remote
-from pricerec_core.files.publishers import amazon_lines, read_dianping, read_yelp
-from pricerec_core.files.reading import read_purchases, read_ratings
 from pricerec_core.storage import data_folder
 
 
@@ -58,9 +56,12 @@ def _amazon_department(folder: str, department: str) -> pd.DataFrame:
 def amazon_beauty() -> Purchases:
     """From the publisher's two files, or from the same data as two plain tables."""
     folder = data_folder() / "amazon-beauty"
-    if (folder / "purchases.csv.gz").exists():
-        return read_purchases(folder / "purchases.csv.gz", items=folder / "items.csv.gz")
-    return Purchases.from_lines(_amazon_department(folder.name, "Beauty"))
+    if not (folder / "purchases.csv.gz").exists():
+        return Purchases.from_lines(_amazon_department(folder.name, "Beauty"))
+    reviews = pd.read_csv(folder / "purchases.csv.gz", dtype={"user": "str", "item": "str"})
+    products = pd.read_csv(folder / "items.csv.gz", dtype={"item": "str"}).fillna({"category": NO_CATEGORY})
+    lines = reviews.merge(products[products["price"] > 0], on="item")
+    return Purchases.from_lines(lines.assign(time=pd.to_datetime(lines["timestamp"], unit="s")))
 
 
 def amazon() -> Purchases:
@@ -143,17 +144,11 @@ NAMED_SETS = {
 }
 
 
-def describe(dataset: str, kind: str = "purchases") -> About:
-    """A named set, or else a file of this kind. A file's folder can never be that of a named set."""
-    if dataset in NAMED_SETS:
-        return NAMED_SETS[dataset]
-    path = Path(dataset).expanduser()
-    require(path.is_file(), f"{dataset!r} is neither a file nor one of: {', '.join(NAMED_SETS)}.")
-    read = partial(read_purchases if kind == "purchases" else read_ratings, dataset)
-    return About("file-" + re.sub(r"\W+", "-", path.name), path.name, kind, None, read)
+def named_set(name: str) -> About:
+    require(name in NAMED_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
+    return NAMED_SETS[name]
 
 
 def load_dataset(name: str, **options: Any) -> Any:
     """A named data set, before k-core filtering. `options` go to its loader."""
-    require(name in NAMED_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
-    return call_with(NAMED_SETS[name].load, **options)
+    return call_with(named_set(name).load, **options)

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from pricerec_core.errors import InputError, require
-from pricerec_core.files.columns import option
+from pricerec_core.shop.reading.columns import option
 
 MAX_BYTES, MAX_ROWS = 5 * 10**9, 50_000_000
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)

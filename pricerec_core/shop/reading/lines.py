@@ -8,9 +8,9 @@ import pandas as pd
 
 from pricerec_core.data.report import Report
 from pricerec_core.errors import InputError, require
-from pricerec_core.files import values
-from pricerec_core.files.columns import option
-from pricerec_core.files.tables import Table
+from pricerec_core.shop.reading import values
+from pricerec_core.shop.reading.columns import option
+from pricerec_core.shop.reading.tables import Table
 
 
 class Lines:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from pricerec_core.errors import InputError
 
-NO_CATEGORY = "(no category)"
 UNIT_PRICES = "unitprice priceperunit priceeach itemprice lineitemprice productprice listprice"
 LINE_TOTALS = "linetotal lineamount linevalue lineitemtotal itemtotal rowtotal salesvalue extendedprice"
 EITHER_PRICES = "price amount total totalprice totalamount subtotal sales netsales revenue value pricepaid"

@@ -1,1 +1,0 @@
-"""From files to Purchases and Ratings: a shop's exports, publishers' formats and the named data sets."""

@@ -1,0 +1,25 @@
+"""The models that `pricerec fit --model` knows, and that the contract tests run on."""
+
+#: Each is a name that the package exports.
+MODELS = [
+    "ItemPop",
+    "BPRMF",
+    "FM",
+    "PUP",
+    "PaDQ",
+    "DeepFM",
+    "GCMC",
+    "NGCF",
+    "ItemKNN",
+    "EASE",
+    "PriceBlend",
+    "UserMean",
+    "ItemMean",
+    "PMF",
+    "BiasedMF",
+    "LLORMA",
+    "CPMF",
+    "RatingFM",
+    "CoMF",
+    "EARP",
+]

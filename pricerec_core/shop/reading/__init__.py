@@ -1,0 +1,1 @@
+"""From a shop's own files to Purchases and Ratings."""
