@@ -1,27 +1,29 @@
 """Checks of command-line arguments that several commands share."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from pricerec_core.errors import require
 
 
-def typed(name: str, text: str, default: Any) -> Any:
-    """Text stays text, so that the user 007 is not the user 7. Other values are JSON of the default's type."""
-    if isinstance(default, str):
-        return text
+def assignments(texts: Sequence[str] | None) -> dict[str, str]:
+    """The names and values of arguments written as NAME=VALUE."""
+    values = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        require(name and equals, f"Write NAME=VALUE, not {text!r}.")
+        values[name] = value
+    return values
+
+
+def json_or_text(text: str) -> Any:
+    """The value that the text spells in JSON, such as 5e-8, true or [64, 32]. Any other text stays text."""
     try:
-        value = json.loads(text.lower() if isinstance(default, bool) else text)
+        return json.loads(text)
     except ValueError:
-        value = None
-    value = tuple(value) if isinstance(default, tuple) and isinstance(value, list) else value
-    fits = type(value) is type(default) or (type(value) in (int, float) and isinstance(default, float | None))
-    require(
-        fits and (value is not None or text == "null"),
-        f"{name} takes a value like {json.dumps(default)}, not {text!r}.",
-    )
-    return value
+        return text
 
 
 def require_new_output(out: Path, *inputs: str | Path | None) -> None:

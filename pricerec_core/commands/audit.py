@@ -5,13 +5,9 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nbconvert import HTMLExporter
-
 from pricerec_core.commands.arguments import require_new_output
-from pricerec_core.commands.reproduce import execute, find_notebook
+from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions
 from pricerec_core.errors import require
-from pricerec_core.export import write_text
-from pricerec_core.shop.sources import describe
 
 # nbconvert's full templates load scripts from the internet. This page needs none, and may load nothing.
 _PAGE = """<!doctype html>
@@ -31,16 +27,37 @@ blockquote { border-left: 4px solid #0077bb; background: #f0f7fb; margin: 1rem 0
 """
 
 
-def audit(file: Path, out: Path, repeats: bool, **reading: str) -> None:
+def audit(files: list[Path], /, *, out: Path, repeats: bool = False, reading: ReadingOptions = NO_OPTIONS) -> None:
+    """Report whether price matters to a shop's customers.
+
+    Args:
+        files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed.
+        out: The folder for report.html and recommendations.csv.
+        repeats: Count repeat purchases as targets too.
+    """
+    from nbconvert import HTMLExporter
+
+    from pricerec_core.commands.notebooks import execute, find_notebook
+    from pricerec_core.export import write_text
+    from pricerec_core.shop.sources import describe
+
+    require(len(files) == 1, "The audit reads one file.")
+    file = files[0]
     require(file.is_file(), f"There is no file at {file}.")
     report, recommendations = out / "report.html", out / "recommendations.csv"
     for path in (report, recommendations):
-        require_new_output(path, file, reading.get("items"))
+        require_new_output(path, file, reading.items)
     notebook, dataset = find_notebook("16"), str(file.resolve())
     print(f"Auditing {file.name}. A million lines take a few minutes.", flush=True)
     with TemporaryDirectory() as scratch:
         os.environ["PRICEREC_CACHE"] = scratch  # cached runs hold customers' ids, and must not outlive the command
-        parameters = {"dataset": dataset, "profile": "full", "out": scratch, "reading": reading, "repeats": repeats}
+        parameters = {
+            "dataset": dataset,
+            "profile": "full",
+            "out": scratch,
+            "reading": reading.keywords(),
+            "repeats": repeats,
+        }
         executed = execute(notebook, parameters, Path(scratch, notebook.name))
         options = {"exclude_input": True, "exclude_input_prompt": True, "exclude_output_prompt": True}
         body, _ = HTMLExporter(template_name="basic", **options).from_notebook_node(executed)

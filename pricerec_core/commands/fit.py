@@ -1,20 +1,22 @@
 """`pricerec fit`."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 import pricerec_core as pr
-from pricerec_core.commands.arguments import require_new_output, typed
+from pricerec_core.commands.arguments import assignments, json_or_text, require_new_output
+from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions, source_of
 from pricerec_core.errors import InputError, call_with, require
-from pricerec_core.shop.reading.columns import plain
 
 
-def _model_named(name: str, settings: Sequence[tuple[str, str]]) -> Any:
+def _model_named(name: str, settings: dict[str, str]) -> Any:
+    from pricerec_core.shop.reading.columns import plain
+
     kinds = {plain(known): getattr(pr, known) for known in pr.MODELS}
     require(plain(name) in kinds, f"There is no model {name!r}. The models are: {', '.join(pr.MODELS)}.")
-    defaults = kinds[plain(name)]().get_params()
-    return kinds[plain(name)]().but(**{key: typed(key, text, defaults.get(key, "")) for key, text in settings})
+    return kinds[plain(name)]().but(**{key: json_or_text(text) for key, text in settings.items()})
 
 
 def _check_ranker(model: Any, core: Any) -> str:
@@ -35,13 +37,29 @@ def _check_rater(model: Any, core: Any) -> str:
     )
 
 
-def fit(file: Path, model: str, out: Path, settings: Sequence[tuple[str, str]], **reading: str) -> None:
-    chosen = _model_named(model, settings)
+def fit(
+    files: list[Path],
+    /,
+    *,
+    out: Path,
+    model: str = "PriceBlend",
+    settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    reading: ReadingOptions = NO_OPTIONS,
+) -> None:
+    """Check a model on the latest orders, then train it on all of them.
+
+    Args:
+        files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed.
+        out: The model file to write.
+        model: PriceBlend, PUP, EASE, BPRMF, EARP, or another of the library's models.
+        settings: A setting of the model, as NAME=VALUE. Repeat the option for several.
+    """
+    chosen = _model_named(model, assignments(settings))
     read, check = (
         (pr.read_purchases, _check_ranker) if isinstance(chosen, pr.Ranker) else (pr.read_ratings, _check_rater)
     )
-    require_new_output(out, file, reading.get("items"))
-    data = call_with(read, file, **reading)
+    require_new_output(out, *files, reading.items)
+    data = call_with(read, source_of(files), **reading.keywords())
     print(data.report, flush=True)
     core = data.k_core(k := data.suitable_core())
     print(f"\nChecking {type(chosen).__name__}. {data.describe_core(core, k)}", flush=True)

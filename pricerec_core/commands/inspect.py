@@ -3,15 +3,32 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from cyclopts import Parameter
+
+import pricerec_core as pr
+from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions, source_of
 from pricerec_core.errors import call_with
-from pricerec_core.shop.reading.exports import kind_of, read_purchases, read_ratings
 
 
-def inspect(file: Path, as_json: bool, **reading: str) -> None:
-    is_ratings = kind_of(str(file), reading) == "ratings"
-    data = call_with(read_ratings if is_ratings else read_purchases, file, **reading)
+def inspect(
+    files: list[Path],
+    /,
+    *,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    reading: ReadingOptions = NO_OPTIONS,
+) -> None:
+    """Show how a file is read, and what is left out.
+
+    Args:
+        files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed.
+        as_json: Print JSON.
+    """
+    from pricerec_core.shop.reading.exports import kind_of
+
+    is_ratings = kind_of(str(files[0]), reading.keywords()) == "ratings"
+    data = call_with(pr.read_ratings if is_ratings else pr.read_purchases, source_of(files), **reading.keywords())
     summary: dict[str, Any] = data.summary().to_dict()
     for name in ("rating", "expenditure") if is_ratings else ("price",):
         if data.rows[name].count():

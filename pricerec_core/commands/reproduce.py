@@ -1,89 +1,44 @@
-"""Runs notebooks through papermill, with the checks that papermill leaves out."""
+"""`pricerec reproduce`."""
 
-import ast
-import logging
-import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import nbformat
-import papermill
+from cyclopts import Parameter
 
-from pricerec_core.commands.arguments import typed
-from pricerec_core.data.datasets import NAMED_SETS
-from pricerec_core.errors import InputError, require
-from pricerec_core.experiments.profiles import PROFILES
-from pricerec_core.shop.reading.exports import kind_of
-from pricerec_core.shop.sources import describe
-from pricerec_core.storage import notebook_folder, output_folder
+from pricerec_core.commands.arguments import assignments
 
 
-def find_notebook(name: str) -> Path:
-    """By number ("4", "04") or by name ("04_baselines", "baselines"), with or without folder and suffix."""
-    every, wanted = sorted(notebook_folder().glob("*.ipynb")), Path(name).stem.zfill(2)
-    found = [path for path in every if wanted in (path.stem, *path.stem.split("_", 1))]
-    require(found, f"There is no notebook {name!r}. The notebooks are: {', '.join(path.stem for path in every)}.")
-    return found[0]
+def reproduce(
+    notebooks: list[str] | None = None,
+    /,
+    *,
+    dataset: str | None = None,
+    profile: str | None = None,
+    out: str | None = None,
+    scheduler: str | None = None,
+    others: Annotated[list[str] | None, Parameter(name="-p")] = None,
+) -> None:
+    """Run notebooks, and save their figures, tables and verdicts.
 
+    Args:
+        notebooks: Numbers or names. By default, all that suit the data.
+        dataset: A named data set, or a file.
+        profile: quick (the default), full, paper or authors.
+        out: The folder for the results.
+        scheduler: The address of a Dask scheduler.
+        others: Another parameter of the notebooks, as NAME=VALUE. Repeat the option for several.
+    """
+    from pricerec_core.commands.notebooks import execute, plan
+    from pricerec_core.data.datasets import NAMED_SETS
+    from pricerec_core.shop.sources import describe
+    from pricerec_core.storage import output_folder
 
-def defaults_of(notebook: Path) -> dict[str, Any]:
-    return {
-        name: ast.literal_eval(found["default"]) for name, found in papermill.inspect_notebook(str(notebook)).items()
-    }
-
-
-def plan(names: Sequence[str], given: dict[str, str]) -> dict[Path, dict[str, Any]]:
-    """Each notebook to run, with its parameters. Without names: all that suit the data set."""
-    require(given.get("profile", "quick") in PROFILES, f"The profiles are: {', '.join(PROFILES)}.")
-    paths = [find_notebook(name) for name in names] or sorted(notebook_folder().glob("*.ipynb"))
-    # A notebook without a data set sums up the others, so it runs last.
-    defaults = dict(sorted(((path, defaults_of(path)) for path in paths), key=lambda pair: "dataset" not in pair[1]))
-    if "dataset" in given and (describe(given["dataset"]).core or not names):
-        kind = describe(given["dataset"]).kind if given["dataset"] in NAMED_SETS else kind_of(given["dataset"])
-        other = [
-            path
-            for path, found in defaults.items()
-            if "dataset" not in found or describe(found["dataset"]).kind != kind
-        ]
-        require(not (names and other), f"{', '.join(path.stem for path in other)} cannot run on {kind}.")
-        defaults = {path: found for path, found in defaults.items() if path not in other}
-    known = {"profile", "out"} | {name for found in defaults.values() for name in found}
-    if unknown := sorted(given.keys() - known):
-        raise InputError(f"Unknown parameter {', '.join(unknown)}. The parameters are: {', '.join(sorted(known))}.")
-    return {
-        path: found | {name: typed(name, text, found[name]) for name, text in given.items() if name in found}
-        for path, found in defaults.items()
-    }
-
-
-def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
-    """Run one notebook, with its progress bars on this terminal instead of in its outputs."""
-    executed.parent.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]  # papermill formats them
-    options = {"progress_bar": False, "stderr_file": sys.stderr, "extra_arguments": ["--log-level=CRITICAL"]}
-    options["shutdown_kernel"] = "immediate"  # a kernel that closes its own sockets may print a traceback as it goes
-    os.environ.setdefault("PRICEREC_PROGRESS", "text")
-    os.environ.pop("MPLBACKEND", None)  # any other than the kernel's own would leave the figures out
-    try:
-        result = papermill.execute_notebook(*paths, parameters, **options)
-    except papermill.PapermillExecutionError as error:
-        cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue} (see {executed})"
-        raise InputError(f"{notebook.stem} stopped: {cause}") from error
-    for cell in result.cells:
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    nbformat.write(result, executed)
-    return result
-
-
-def reproduce(notebooks: Sequence[str], others: Sequence[tuple[str, str]], **given: str) -> None:
+    named = {"dataset": dataset, "profile": profile, "out": out, "scheduler": scheduler}
+    given = {name: text for name, text in named.items() if text is not None} | assignments(others)
+    profile, out = given.get("profile", "quick"), given.get("out")
     figures, copies = set(), set()
-    given |= dict(others)
-    for notebook, parameters in plan(notebooks, given).items():
-        dataset, profile, out = parameters.get("dataset"), given.get("profile", "quick"), given.get("out")
+    for notebook, parameters in plan(notebooks or [], given).items():
+        dataset = parameters.get("dataset")
         folder = describe(dataset).folder if dataset else ""
         if dataset:
             figures.add(
