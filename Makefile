@@ -30,7 +30,7 @@ figures: $(READY)
 
 # Brings the README's tables and the overview notebook in line with figures/.
 findings: $(READY)
-	$(BIN)/python -m pricerec_core.experiments.findings README.md
+	$(BIN)/python -m tools.readme
 	$(MAKE) refresh NOTEBOOKS=notebooks/00_overview.ipynb
 
 lab: $(READY)

@@ -11,8 +11,8 @@ import pandas as pd
 import pricerec_core as pr
 from benchmarks import workloads
 from benchmarks.probe import RANKED_USERS, Result, batch_size, epoch_seconds, seconds
-from pricerec_core.training.design import Nodes
-from pricerec_core.training.sampling import TripleSampler
+from pricerec_core.data.graph import Nodes
+from pricerec_core.models.sampling import TripleSampler
 
 MODELS = {
     "PUP": pr.PUP(),

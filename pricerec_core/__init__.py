@@ -4,6 +4,8 @@ import os
 
 import lazy_loader
 
+from pricerec_core import loaded_code  # noqa: F401 (it must see the files before any other module loads)
+
 # By default OpenMP threads spin for milliseconds at each barrier. Beside any other busy process that
 # makes training several times slower, while a short spin costs an idle machine next to nothing.
 if "OMP_WAIT_POLICY" not in os.environ:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
-PACKAGE = Path(__file__).resolve().parent
+from pricerec_core.loaded_code import PACKAGE
+
 CHECKOUT = PACKAGE.parent if (PACKAGE.parent / "notebooks" / "01_data.ipynb").exists() else None
 
 

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import pricerec_core as pr
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.storage import data_folder
 
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device"))
 START = pd.Timestamp("2024-01-01")
 
 

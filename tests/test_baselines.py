@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import pricerec_core as pr
-from pricerec_core.models import neighbours
-from pricerec_core.training.design import Nodes, Optimiser
-from pricerec_core.training.propagation import NodeVectors
-from pricerec_core.training.sampling import TripleSampler
-from pricerec_core.training.torch_trainer import parameter
+from pricerec_core.data.graph import Nodes
+from pricerec_core.kernels.design import Optimiser
+from pricerec_core.kernels.for_torch import FastNodeVectors
+from pricerec_core.models import ease
+from pricerec_core.models.sampling import TripleSampler
 
 USERS, ITEMS = 3, 4
 BOUGHT = np.array([[1, 1, 0, 0], [0, 1, 1, 0], [1, 1, 1, 0]], "f4")
@@ -21,15 +21,14 @@ TRIPLES = torch.tensor([[0, 0, 2], [1, 2, 3], [0, 1, 3]]).T
 
 
 def tiny(model, **attributes):
-    """The model's network with random weights, and those weights by name."""
+    """The model's plain network, with random weights."""
     nodes, rng = Nodes(sparse.csr_array(BOUGHT), attributes), np.random.default_rng(0)
-    network = model.network(nodes, rng)
-    network.generator = torch.Generator()
+    network = model.but(device="cpu:0").network(nodes, rng)
     for value in network.parameters():
-        value.data = torch.tensor(rng.normal(0, 0.5, value.shape), dtype=torch.float32)
-    with model._learning(**model.fold(nodes, *(value.detach().numpy() for value in network.outputs()))):
-        values = {name.removeprefix("vectors."): value for name, value in network.named_parameters()}
-        return network, {name: value.detach().numpy() for name, value in values.items()}
+        value.requires_grad_(False).copy_(torch.tensor(rng.normal(0, 0.5, value.shape)))
+    with model._learning():
+        model.keep(nodes, *(value.numpy() for value in network.outputs()))
+    return network
 
 
 def check(model, network, score, extra_loss=0.0):
@@ -46,26 +45,53 @@ def edge_weight(node, other):
     return (len(NEAR[node]) * len(NEAR[other])) ** -0.5
 
 
+def test_pup():
+    """Eqs. 1 to 3 as the paper writes them, node by node, where pup.py has the matrix form of Eqs. 5 and 6."""
+    model = pr.PUP(dim=5, category_dim=2, alpha=0.3)
+    network = tiny(model, category=CATEGORY, level=LEVEL)
+    item_of = {
+        item: (USERS + item, USERS + ITEMS + CATEGORY[item], USERS + ITEMS + 2 + LEVEL[item]) for item in range(ITEMS)
+    }
+    edges = {(user, USERS + item) for user, item in np.argwhere(BOUGHT)}
+    edges |= {(i, attribute) for i, *attributes in item_of.values() for attribute in attributes}
+
+    def e(node):
+        neighbours = {node} | {b for a, b in edges if a == node} | {a for a, b in edges if b == node}
+        return np.tanh(sum(network.W[j].numpy() / len(neighbours) for j in neighbours) + network.b.numpy())
+
+    def pairs(*vectors):
+        """Eq. 7."""
+        return (sum(vectors) @ sum(vectors) - sum(vector @ vector for vector in vectors)) / 2
+
+    def score(user, item):
+        u, i, c, p = e(user), *map(e, item_of[item])
+        return pairs(u[:3], i[:3], p[:3]) + 0.3 * pairs(u[3:], c[3:], p[3:])
+
+    check(model, network, score)
+
+
 def test_gcmc():
     model = pr.GCMC(dim=5)
-    network, w = tiny(model)
+    network = tiny(model)
+    W, V, Q = network.LW.weight.numpy(), network.V.numpy(), network.Q.numpy()
 
     def encoding(node):
-        message = sum((edge_weight(node, other) * w["weight"][other] for other in NEAR[node]), np.zeros(5))
-        return np.maximum(message, 0) @ w["dense"]
+        message = sum((edge_weight(node, other) * W[other] for other in NEAR[node]), np.zeros(5))
+        return np.maximum(message, 0) @ V
 
-    check(model, network, lambda user, item: encoding(user) @ w["bilinear"] @ encoding(USERS + item))
+    check(model, network, lambda user, item: encoding(user) @ Q @ encoding(USERS + item))
 
 
 @pytest.mark.parametrize("layers", [1, 3])
 def test_ngcf(layers):
     model = pr.NGCF(dim=5, layers=layers)
-    network, w = tiny(model, level=LEVEL)
+    network = tiny(model, level=LEVEL)
+    W = network.E_above_LE.weight.numpy()
 
     def vector(node, layer):
         if layer == 0:
-            return w["weight"][node] + (w["weight"][USERS + ITEMS + LEVEL[node - USERS]] if node >= USERS else 0)
-        first, second, own = w[f"sum_weights.{layer - 1}"], w[f"product_weights.{layer - 1}"], vector(node, layer - 1)
+            return W[node] + (W[USERS + ITEMS + LEVEL[node - USERS]] if node >= USERS else 0)
+        first, second, own = network.W1[layer - 1].numpy(), network.W2[layer - 1].numpy(), vector(node, layer - 1)
         message = own @ first
         for other in NEAR[node]:
             sent = vector(other, layer - 1)
@@ -82,11 +108,12 @@ def test_ngcf(layers):
 
 def test_deepfm():
     model = pr.DeepFM(dim=5, hidden=16)
-    network, w = tiny(model, category=CATEGORY, level=LEVEL)
+    network = tiny(model, category=CATEGORY, level=LEVEL)
+    w = {name: value.numpy() for name, value in vars(network).items() if torch.is_tensor(value)}
 
     def score(user, item):
         nodes = [user, USERS + item, USERS + ITEMS + CATEGORY[item], USERS + ITEMS + 2 + LEVEL[item]]
-        vectors = np.r_[w["weight"], w["attributes"]][nodes]
+        vectors = np.r_[network.id_vectors.weight.numpy(), w["attribute_vectors"]][nodes]
         pairs = (vectors.sum(0) ** 2 - (vectors**2).sum(0)).sum() / 2
         first = np.maximum(vectors.ravel() @ w["first"] + w["first_bias"], 0)
         deep = np.maximum(first @ w["second"] + w["second_bias"], 0) @ w["last"][:, 0]
@@ -97,7 +124,8 @@ def test_deepfm():
 
 def test_padq():
     model = pr.PaDQ(dim=5, price_weight=0.3)
-    network, w = tiny(model, level=LEVEL)
+    network = tiny(model, level=LEVEL)
+    w = {"weight": network.vectors.weight.numpy(), "levels": network.level_vectors.numpy()}
     errors = [
         (w["weight"][user] @ w["levels"][level] - np.mean(LEVEL[BOUGHT[user] > 0] == level)) ** 2
         + (w["weight"][USERS + item] @ w["levels"][level] - (LEVEL[item] == level)) ** 2
@@ -112,8 +140,7 @@ def test_sparse_products_equal_scipys_for_short_rows_and_long(width):
     rng = np.random.default_rng(0)
     matrix = sparse.vstack([sparse.random_array((20, 5000), density=each, rng=0, dtype="f4") for each in (1e-3, 0.1)])
     weight, rows = rng.normal(size=(5000, width)), torch.tensor([4, 39, 21, 0])
-    vectors = NodeVectors(matrix.tocsr(), parameter(weight))
-    vectors.accelerate(Optimiser(1, 0.0))
+    vectors = FastNodeVectors(matrix.tocsr(), weight)
     np.testing.assert_allclose(vectors(rows).detach(), (matrix @ weight)[rows], atol=1e-4)
 
 
@@ -127,9 +154,10 @@ def test_accelerated_training_takes_the_same_steps_as_plain_torch(model, small_s
         trainer = model.but(device=device, dropout=0).trainer(nodes, Optimiser(200, 1e-3), np.random.default_rng(0))
         for batch in (triples[:200], triples[200:210], triples[300:500]):
             trainer.step(batch, 0.01)
-        found.append(trainer.network.state_dict())
-    for name, _ in trainer.network.named_parameters():
-        torch.testing.assert_close(found[0][name], found[1][name], atol=2e-4, rtol=0)
+        network = trainer.network
+        own = [part.weight for part in network.kernel_weights] + network.parameters()
+        found.append([weight.detach() for weight in own])
+    torch.testing.assert_close(*found, atol=2e-4, rtol=0)
 
 
 def test_accelerated_dropout_is_fair_and_fresh(small_split):
@@ -152,7 +180,7 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(users, items):
 
 
 def test_ease_refuses_what_will_not_fit_and_states_the_memory(monkeypatch):
-    monkeypatch.setattr(neighbours, "inverse_gram", None)
+    monkeypatch.setattr(ease, "inverse_gram", None)
     data = pr.simulate_purchases(users=50_000, items=90_000, purchases_per_user=2)
     with pytest.raises(pr.InputError, match=r"need \d+\.\d GB"):
         pr.EASE().fit(data)
@@ -165,5 +193,5 @@ def test_item_knn_sums_shrunk_cosines_to_the_nearest_items(small_split):
     np.fill_diagonal(similarity, 0)
     everything = pr.ItemKNN(neighbours=1000, shrink=3).fit(small_split.train)
     np.testing.assert_allclose(everything.scores(small_split.train.users), bought @ similarity, rtol=1e-5)
-    nearest = pr.ItemKNN(neighbours=4, shrink=3).fit(small_split.train).learned["similarity"]
+    nearest = pr.ItemKNN(neighbours=4, shrink=3).fit(small_split.train).similarity
     np.testing.assert_allclose(nearest.sum(axis=1), np.sort(similarity)[:, -4:].sum(axis=1), rtol=1e-5)

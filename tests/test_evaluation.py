@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.metrics import ndcg_score, recall_score
 
 import pricerec_core as pr
-from pricerec_core.models import top_items
+from pricerec_core.kernels import top_items
 from tests.helpers import Fixed, purchases, split_of
 
 

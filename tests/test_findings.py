@@ -3,24 +3,27 @@
 import nbformat
 import pandas as pd
 
+import pricerec_core as pr
 from pricerec_core.experiments import findings
 from tests.helpers import ROOT
+from tools import readme
 
 FIGURES = ROOT / "figures"
 
 
 def test_the_readme_agrees_with_the_stored_verdicts():
     page = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert findings.summary(findings.stored()) in page, "run make findings"
-    assert findings.up_to_date(page.replace("✗ contradicted", "✓ replicated")) == page
+    assert readme.summary(findings.stored()) in page, "run make findings"
+    assert readme.up_to_date(page.replace("✗ contradicted", "✓ replicated")) == page
 
 
 def test_the_overview_shows_every_stored_verdict():
     cells = nbformat.read(ROOT / "notebooks" / "00_overview.ipynb", 4).cells
     shown = "".join(output.data.get("text/markdown", "") for cell in cells for output in cell.get("outputs", []))
     claims = findings.stored()
-    by_paper = [found for _, found in claims.query("profile == 'full'").groupby("paper")]
-    for found in [*by_paper, claims.query("profile != 'full' and paper != 'ours'")]:
+    full = claims.query("profile == 'full'")
+    by_paper = [found for _, found in full.query("not ours").groupby("paper")]
+    for found in [*by_paper, full.query("ours"), claims.query("profile != 'full' and not ours")]:
         assert findings.verdict_table(found) in shown, "run make findings"
 
 
@@ -40,7 +43,7 @@ def test_stored_results_stay_small():
     assert sum(path.stat().st_size for path in FIGURES.rglob("*") if path.suffix != ".ipynb") < 25e6
 
 
-def test_the_summary_on_a_worked_example(tmp_path):
+def test_the_summary_of_claims_as_version_0_1_stored_them(tmp_path):
     rows = [
         ("04_baselines", "Shop", "A wins (tuned)", "contradicted"),
         ("04_baselines", "Shop", "B wins (tuned)", "inconclusive"),
@@ -52,12 +55,19 @@ def test_the_summary_on_a_worked_example(tmp_path):
     for notebook, found in claims.groupby("notebook"):
         (tmp_path / notebook).mkdir()
         found.to_csv(tmp_path / notebook / "claims.csv")
-    text = findings.summary(findings.stored(tmp_path))
+    text = readme.summary(findings.stored(tmp_path))
     assert "| [04](notebooks/04_baselines.ipynb) | A wins (tuned) | ✗ contradicted |" in text
     assert "A wins (as published) | ✓ replicated |" in text
-    assert text.endswith("| PUP | Shop | 1 | 1 | 1 |\n")
     assert not any(f"{name} wins" in text for name in "BCD")
 
 
+def test_a_claims_fields_decide_where_it_is_shown_and_its_wording_does_not(tmp_path):
+    study = pr.Study("01_earp", "simulated-purchases", "full", str(tmp_path))
+    clear = [pr.contrast("gap", pd.Series([1.0, 1.1, 1.2]))]
+    study.verdicts([pr.Claim("Ours: a", clear), pr.Claim("b", clear, ours=True, headline=True)], paper="PUP")
+    found = findings.stored(tmp_path)[["claim", "paper", "ours", "headline", "simulated"]]
+    assert found.to_numpy().tolist() == [["Ours: a", "PUP", False, False, True], ["b", "PUP", True, True, True]]
+
+
 def test_nothing_stored_is_said_plainly(tmp_path):
-    assert "No result is stored" in findings.summary(findings.stored(tmp_path))
+    assert "No result is stored" in readme.summary(findings.stored(tmp_path))

@@ -36,9 +36,20 @@ def test_files_of_format_1_still_give_what_they_gave(name):
     assert found.tolist() == pytest.approx(expected[name], abs=1e-4)
 
 
-def test_a_new_process_needs_neither_the_data_nor_torch(tmp_path):
+@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.model")))
+def test_a_file_of_format_1_holds_all_that_a_fresh_fit_does(name, small_split, tmp_path):
+    pr.load_model(FORMAT_1 / f"{name}.model").save(tmp_path / "again")
+    old = pr.load_model(tmp_path / "again")
+    train = small_split.train if isinstance(old, pr.Ranker) else pr.simulate_ratings(users=30, items=30)
+    fresh = old.where_it_applies(epochs=1).fit(train)
+    either = {"item_inverse", "user_inverse"}
+    assert old.learned.keys() - either == fresh.learned.keys() - either
+
+
+@pytest.mark.parametrize("kind", [pr.NGCF, pr.PUP, pr.DeepFM])
+def test_a_new_process_needs_neither_the_data_nor_torch(kind, tmp_path):
     data = purchases([(user, item) for n, user in enumerate(["007", "7", "NA", "é\n\0"]) for item in range(n, n + 3)])
-    model = pr.NGCF(epochs=1).fit(data)
+    model = kind(epochs=1).fit(data)
     model.save(tmp_path / "m")
     script = "import sys, pricerec_core as pr; m = pr.load_model(sys.argv[1]); "
     script += "print(m.recommend().to_json(), 'torch' in sys.modules)"
@@ -66,7 +77,7 @@ def test_nothing_is_unpickled(saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "message"), [({"format": 2}, "newer pricerec"), ({"model": "os.system"}, "define that class")]
+    ("header", "message"), [({"format": 3}, "newer pricerec"), ({"model": "os.system"}, "define that class")]
 )
 def test_a_newer_format_or_a_strange_class_is_refused(saved, header, message):
     rewrite(saved, header)

@@ -21,9 +21,9 @@ def test_the_weights_minimise_the_softmax_loss():
 
 def test_the_signals_on_a_worked_example():
     rows = [("u", "a", 0, 1, "tea"), ("u", "b", 1, 2, "tea"), ("u", "c", 2, 3, "soap"), ("v", "c", 0, 3, "soap")]
-    shop = pr.PriceBlend().fit(purchases(rows)).learned
-    np.testing.assert_allclose(shop["recent"].toarray(), [[1 / 3, 1 / 2, 1], [0, 0, 1]])
-    np.testing.assert_allclose(shop["followers"].toarray()[1], [0.5 / 21.5, 0, 1 / 21.5])
+    shop = pr.PriceBlend().fit(purchases(rows)).shop
+    np.testing.assert_allclose(shop.recent.toarray(), [[1 / 3, 1 / 2, 1], [0, 0, 1]])
+    np.testing.assert_allclose(shop.followers.toarray()[1], [0.5 / 21.5, 0, 1 / 21.5])
     category = next(s for s in signals.signals(shop, signals.histories(shop), False) if s.part == "category")
     found = category.at(np.arange(3)[None])[0]
     np.testing.assert_allclose(found, np.log([(2 / 0.5 + 5) / 8] * 2 + [(1 / 0.5 + 5) / 8]), rtol=1e-5)

@@ -10,7 +10,7 @@ import torch
 
 import pricerec_core as pr
 from pricerec_core.data.purchases import Purchases
-from pricerec_core.models import bpr
+from pricerec_core.models import neural
 from tests.helpers import ROOT, code_blocks, exported, purchases, split_of
 
 DOCUMENTED = {"__name__": __name__}
@@ -19,7 +19,7 @@ RANKERS = [*exported(pr.Ranker), DOCUMENTED["NearBudget"]()]
 RANKERS += [pr.PUP(device="cpu:0"), pr.PUP(use_price=False, use_category=False)]
 if torch.cuda.is_available():
     RANKERS += [model.but(device="cuda") for model in RANKERS if "device" in model.get_params()]
-TRAINED = [model for model in RANKERS if isinstance(model, bpr.BPRRanker)]
+TRAINED = [model for model in RANKERS if isinstance(model, neural.TorchRanker)]
 
 
 def each(models):
@@ -31,7 +31,7 @@ def fitted(model, *data, **settings):
 
 
 def all_scores(model):
-    return model.scores(model.learned["users"])
+    return model.scores(model.known.users)
 
 
 def assert_same(first, second):
@@ -167,22 +167,22 @@ def test_the_search_space_holds_valid_settings(model):
 @pytest.mark.parametrize("patience", [2, 4])
 def test_early_stopping_keeps_the_best_epoch(model, patience, small_split, monkeypatch):
     planned = iter([0.1, 0.5, 0.4, 0.3, 0.2, 0.1, 0.0])
-    monkeypatch.setattr(bpr.ValidationScore, "__call__", lambda self, model: next(planned))
+    monkeypatch.setattr(neural.ValidationScore, "__call__", lambda self, model: next(planned))
     stopped = fitted(model, small_split.train, small_split.validation, epochs=30, decay_at=(), patience=patience)
-    assert len(stopped.learned["loss"]) == 2 + patience
+    assert len(stopped.history.loss) == 2 + patience
     assert_same(stopped, fitted(model, small_split.train, epochs=2, decay_at=()))
 
 
 def test_patience_is_counted_after_the_last_cut(small_split, monkeypatch):
-    monkeypatch.setattr(bpr.ValidationScore, "__call__", lambda self, model: 0.0)
+    monkeypatch.setattr(neural.ValidationScore, "__call__", lambda self, model: 0.0)
     model = pr.PUP(epochs=30, patience=2).fit(small_split.train, small_split.validation)
-    assert len(model.learned["loss"]) == 24 + 2
+    assert len(model.history.loss) == 24 + 2
 
 
 def test_early_stopping_follows_validation_ndcg(small_split):
     model = pr.BPRMF(epochs=8).fit(small_split.train, small_split.validation)
     found = pr.evaluate(model, small_split, k=50, on="validation")["ndcg@50"].mean()
-    assert found == pytest.approx(model.learned["validation_ndcg"].max())
+    assert found == pytest.approx(model.history.validation_ndcg.max())
 
 
 @each(TRAINED)
@@ -195,8 +195,8 @@ def test_divergence_names_the_setting_and_leaves_no_half_fitted_model(model, sma
 
 
 def test_leaky_negatives_spare_future_purchases(small_split, monkeypatch):
-    drawn, draw = [], bpr.TripleSampler.draw
-    monkeypatch.setattr(bpr.TripleSampler, "draw", lambda *given: drawn.append(draw(*given)) or drawn[-1])
+    drawn, draw = [], neural.TripleSampler.draw
+    monkeypatch.setattr(neural.TripleSampler, "draw", lambda *given: drawn.append(draw(*given)) or drawn[-1])
     future = (
         small_split.validation.matrix(small_split.train.users) + small_split.test.matrix(small_split.train.users)
     ).toarray()
@@ -207,12 +207,18 @@ def test_leaky_negatives_spare_future_purchases(small_split, monkeypatch):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"epochs": 0}, {"epochs": 2.5}, {"dropout": 1}, {"weight_decay": "5e-8"}, {"learning_rate": np.nan},
-     {"quantization": "log"}, {"category_dim": 64}, {"decay_at": (15, 24)}, {"batch_size": 0.5}, {"epoch": 3}],
+    [{"epochs": 0}, {"epochs": 2.5}, {"dropout": 1}, {"weight_decay": "tiny"}, {"alpha": np.inf},
+     {"learning_rate": np.nan}, {"quantization": "log"}, {"category_dim": 64}, {"decay_at": (15, 24)},
+     {"batch_size": 0.5}, {"epoch": 3}],
 )  # fmt: skip
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(pr.InputError, match=next(iter(settings))):
         pr.PUP().but(**settings)
+
+
+def test_a_setting_takes_its_declared_type():
+    model = pr.PUP(weight_decay="5e-8", epochs=np.int64(3), decay_at=[0.5], alpha=1)
+    assert repr(model) == repr(pr.PUP(weight_decay=5e-8, epochs=3, decay_at=(0.5,), alpha=1.0))
 
 
 def test_a_missing_device_is_named(small_split):

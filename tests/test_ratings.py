@@ -15,10 +15,12 @@ import pricerec_core as pr
 from pricerec_core.data.datasets import WHISKY
 from pricerec_core.data.grades import scaled_pricing
 from pricerec_core.data.simulate import plant_ratings
-from pricerec_core.metrics.rating import fit_and_measure
+from pricerec_core.kernels.least_squares import Regressions, Side, solve_rows
+from pricerec_core.metrics.rating import measure_run
+from pricerec_core.models import earp
+from pricerec_core.models.rater import observed
 from pricerec_core.storage import data_folder
-from pricerec_core.training.least_squares import Side, solve_rows
-from tests.helpers import exported, needs
+from tests.helpers import CUDA, exported, needs
 
 DATA = pr.simulate_ratings(users=80, items=70, ratings_per_user=20).drop_expenditure(0.3)
 TRAIN, TEST = DATA.split()
@@ -41,45 +43,71 @@ def predictions(model, data=TEST):
     return model.predict(rows["user"], rows["item"])["prediction"].to_numpy()
 
 
+def earp_objective(model, train):
+    """earp.py's own objective, in float64, and the tensors that it is differentiated by."""
+    values = {name: value for name, value in vars(model.theta).items() if value is not None}
+    tensors = {name: torch.tensor(value).double() for name, value in values.items()}
+    if model.variant == "E":
+        tensors["W"] = tensors["W"][:1]
+    learned = [value.requires_grad_() for name, value in tensors.items() if name not in ("D", "mean")]
+    theta = earp.Parameters(**tensors | {"W": tensors["W"].expand(len(train.users), -1)})
+    user, item, rating = map(torch.tensor, observed(train))
+    return earp.objective(model, theta, user, item, rating), learned
+
+
 def objective(model, train):
     """The model's objective from its docstring, in float64, and the tensors that it learns."""
-    user, item, rating = (torch.tensor(train.rows[name].to_numpy()) for name in ("user", "item", "rating"))
-    user, item, spent = user.long(), item.long(), torch.tensor(train.rows["expenditure"].to_numpy())
-    users, items = (torch.tensor(model.learned[f"{side}_vectors"]).double() for side in ("user", "item"))
+    if isinstance(model, pr.EARP):
+        return earp_objective(model, train)
+    user, item, rating = map(torch.tensor, observed(train))
+    spent = torch.tensor(train.rows["expenditure"].to_numpy())
     pricing, learned, penalties = torch.tensor(scaled_pricing(train))[item], [], []
 
     def free(values, strength, rows=None, weights=1.0):
         """A learned table. Its penalty counts once for each of `rows`, or once."""
-        learned.append(values.clone().requires_grad_())
+        learned.append(torch.tensor(values).double().requires_grad_())
         squares = learned[-1].reshape(len(values), -1).square().sum(1)
         per_rating = rows is not None and model.penalise == "rating"
         penalties.append(strength * (weights * squares[rows] if per_rating else squares).sum())
         return learned[-1]
 
     guess, weights = 0, 1.0
-    if isinstance(model, pr.EARP):
-        sentiment = torch.tensor(model.sentiment.to_numpy()).double()
-        w = free(sentiment[:1], model.beta) if model.variant == "E" else free(sentiment, model.beta, user)[user]
-        grades = pr.Grades(*model.learned["grades"]) if model.variant == "M" else None
-        features = torch.tensor(grades.posterior(train.pricing))[item] if grades else pricing[:, None]
-        guess, users, items = (w * features).sum(1), users[:, features.shape[1] :], items[:, features.shape[1] :]
-    if isinstance(model, pr.BiasedMF) or getattr(model, "biases", False):
-        guess = guess + rating.mean() + free(users[:, 0], model.bias_penalty, user)[user]
-        guess, users, items = guess + free(items[:, -1], model.bias_penalty, item)[item], users[:, 1:-1], items[:, 1:-1]
+    if isinstance(model, pr.BiasedMF):
+        guess = rating.mean() + free(model.user_bias, model.bias_penalty, user)[user]
+        guess = guess + free(model.item_bias, model.bias_penalty, item)[item]
     if isinstance(model, pr.CoMF):
         known, logs = ~spent.isnan(), spent[~spent.isnan()].log()
         weights = torch.cat([torch.ones(len(user)), torch.full([len(logs)], model.expenditure_weight)])
         user, item = torch.cat([user, user[known]]), torch.cat([item, item[known] + len(train.items)])
         rating = torch.cat([rating, 5 * (logs - logs.min()) / (logs.max() - logs.min())])
-    p, q = free(users, model.gamma, user, weights)[user], free(items, model.gamma, item, weights)[item]
+    p, q = free(model.P, model.gamma, user, weights)[user], free(model.Q, model.gamma, item, weights)[item]
     guess = guess + (p * q).sum(1)
     if isinstance(model, pr.CPMF):
-        guess = guess * (1 - (torch.tensor(model.learned["cost"])[user] - pricing) ** 2)
+        guess = guess * (1 - (torch.tensor(model.cost)[user] - pricing) ** 2)
     if isinstance(model, pr.RatingFM):
-        shared = free(torch.tensor(model.learned["shared"]), model.gamma)
+        shared = free(np.r_[model.w, model.z], model.gamma)
         guess = guess + pricing * (shared[0] + (p + q) @ shared[1:])
     np.testing.assert_allclose(guess[: len(train)].detach().clip(1, 5), predictions(model, train), atol=1e-4)
     return (weights * (rating - guess) ** 2).sum() + sum(penalties), learned
+
+
+@pytest.mark.parametrize(
+    ("penalise", "penalty"), [("vector", 0.5 * (5 + 25) + 2 * 1.25), ("rating", 0.5 * (10 + 25) + 2 * 2.5)]
+)
+def test_earps_prediction_and_objective_on_a_worked_example(penalise, penalty):
+    P, Q, W, D = [[1, 2]], [[0, 3], [4, 0]], [[0.5, 1]], [[0.8, 0.2], [0, 1]]
+    theta, i, j = earp.Parameters(*map(np.array, (P, Q, W, D, 99))), np.array([0, 0]), np.array([0, 1])
+    assert earp.predict(theta, i, j).tolist() == pytest.approx([6 + 0.6, 4 + 1])
+    found = earp.objective(pr.EARP(gamma=0.5, beta=2, penalise=penalise), theta, i, j, np.array([5, 3]))
+    assert found == pytest.approx(1.6**2 + 2**2 + penalty)
+
+
+@each([model for model in RATERS if isinstance(model, pr.PMF)])
+@pytest.mark.parametrize("device", ["cpu:0", CUDA])
+def test_plain_torch_finds_what_the_kernel_finds(model, device):
+    fast, plain = (model.but(device=name, sweeps=5, tolerance=0).fit(TRAIN) for name in ("cpu", device))
+    np.testing.assert_allclose(plain.objective, fast.objective, rtol=1e-4)
+    np.testing.assert_allclose(predictions(plain), predictions(fast), atol=2e-3)
 
 
 @each(FACTORED)
@@ -90,7 +118,7 @@ def test_the_objective_never_rises_and_its_gradient_vanishes(model, penalties):
     def value_and_slope(sweeps):
         fitted = model.but(sweeps=sweeps).fit(train)
         value, learned = objective(fitted, train)
-        assert fitted.learned["objective"][-1] == pytest.approx(value.item(), rel=1e-4)
+        assert fitted.objective[-1] == pytest.approx(value.item(), rel=1e-4)
         return value.item(), max(gradient.abs().max().item() for gradient in torch.autograd.grad(value, learned))
 
     values, slopes = zip(*map(value_and_slope, [1, 2, 3, 4, 5, 6, 1500]), strict=True)
@@ -106,7 +134,7 @@ def test_the_solver_equals_a_dense_ridge_regression_for_each_row(seed, rows, wid
     targets, scales = rng.normal(size=400), rng.random(400) if scaled else np.ones(400)
     side, penalties, before = Side.of(own, partner, rows), rng.uniform(0.5, 2, (rows, width)).astype("f4"), table.copy()
     error = solve_rows(
-        side, table, other, side.arrange(targets), 1, penalties, side.arrange(scales) if scaled else None
+        Regressions(side, table, other, side.arrange(targets), 1, penalties, side.arrange(scales) if scaled else None)
     )
     features = scales[:, None] * other[partner]
     for row in range(rows):
@@ -118,21 +146,49 @@ def test_the_solver_equals_a_dense_ridge_regression_for_each_row(seed, rows, wid
     assert error == pytest.approx(np.square(targets - (features * table[own]).sum(1)).sum(), rel=1e-4)
 
 
-def test_earp_u_with_equal_weights_predicts_as_earp_e():
-    shared, personal = pr.EARP(variant="E").fit(TRAIN), pr.EARP(variant="U").fit(TRAIN)
-    assert not np.allclose(predictions(shared), predictions(personal))
-    (weight,) = shared.sentiment["pricing"].unique()
-    personal.learned["user_vectors"][:, 0] = weight
-    for name in ("user_vectors", "item_vectors"):
-        personal.learned[name][:, 1:] = shared.learned[name][:, 1:]
-    np.testing.assert_array_equal(predictions(personal), predictions(shared))
+@pytest.mark.parametrize("variant", "EUM")
+def test_each_variant_fits_ratings_made_by_its_own_rule_and_a_simpler_one_does_not(variant):
+    rng, train = np.random.default_rng(0), pr.simulate_ratings(users=60, items=100, ratings_per_user=150)
+    D = pr.EARP(variant=variant).fit(train).positioning.to_numpy()
+    W = np.full((60, 1), 0.9) if variant == "E" else rng.uniform(-1, 1, (60, D.shape[1]))
+    user, item, _ = observed(train)
+    made = replace(train, rows=train.rows.assign(rating=3 + (W[user] * D[item]).sum(1)))
+    settings = {"rank": 1, "penalise": "vector", "gamma": 1e-3, "beta": 1e-3, "tolerance": 0, "sweeps": 100}
+    model = pr.EARP(variant=variant, **settings).fit(made)
+    assert pr.evaluate_ratings(model, made)["rmse"] < 0.01
+    if variant == "E":
+        assert model.sentiment["pricing"].nunique() == 1
+    else:
+        simpler = pr.EARP(variant="E" if variant == "U" else "U", **settings).fit(made)
+        assert pr.evaluate_ratings(simpler, made)["rmse"] > 0.05
+
+
+@each([model for model in RATERS if isinstance(model, pr.PMF)])
+def test_it_beats_the_user_and_item_means_where_tastes_differ(model):
+    train, test = pr.simulate_ratings(users=300, items=150, ratings_per_user=80).split()
+    error, *means = (
+        pr.evaluate_ratings(each.but().fit(train), test)["rmse"] for each in (model, pr.UserMean(), pr.ItemMean())
+    )
+    assert error < 0.9 * min(means)
+
+
+@each(SPENDERS)
+def test_expenditures_change_its_predictions(model):
+    real, shuffled = (predictions(model.but().fit(train)) for train in (TRAIN, TRAIN.shuffle_expenditure()))
+    assert np.abs(real - shuffled).max() > 0.01
+
+
+def test_the_means_on_a_worked_example():
+    train = ratings([("u", "a", 1, 0), ("u", "b", 2, 0), ("v", "a", 5, 0)])
+    assert pr.UserMean().fit(train).predict(["u", "v"], ["a", "b"])["prediction"].tolist() == [1.5, 5]
+    assert pr.ItemMean().fit(train).predict(["u", "v"], ["a", "b"])["prediction"].tolist() == [3, 2]
 
 
 def test_llorma_averages_weighted_local_fits():
     train = TRAIN.without_unused()
     model = pr.LLORMA(rank=2, anchors=3, bandwidth=0.15, tolerance=0.0, sweeps=300).fit(train)
     found, (user, item, rating) = model.learned, (np.array(train.rows[name]) for name in ("user", "item", "rating"))
-    units = found["user_vectors"] / np.linalg.norm(found["user_vectors"], axis=1, keepdims=True)
+    units = found["P"] / np.linalg.norm(found["P"], axis=1, keepdims=True)
     distance = 2 / np.pi * np.arccos((units @ units[found["near_user"][0].argmax()]).clip(-1, 1))
     np.testing.assert_allclose(found["near_user"][0], np.maximum(0, 1 - (distance / 0.15) ** 2), atol=1e-3)
 
@@ -199,13 +255,12 @@ def test_metrics_agree_with_scikit_learn_and_with_their_per_user_form(model):
     model, truth = model.but().fit(TRAIN), TEST.rows["rating"]
     expected = [metric(truth, predictions(model)) for metric in (root_mean_squared_error, mean_absolute_error)]
     assert pr.evaluate_ratings(model, TEST).tolist() == pytest.approx(expected)
-    assert fit_and_measure(model, DATA.split()).mean().tolist() == pytest.approx(expected)
-    assert expected[0] < 1.05 * truth.std()
+    assert measure_run(model, DATA.split()).mean().tolist() == pytest.approx(expected)
 
 
 def test_the_per_user_standard_error_agrees_with_a_bootstrap_of_users():
-    model = pr.ItemMean()
-    error = pr.contrast("", fit_and_measure(model, DATA.split())["rmse"]).error
+    model = pr.ItemMean().fit(TRAIN)
+    error = pr.contrast("", measure_run(model, DATA.split())["rmse"]).error
     squares, user = (predictions(model) - TEST.rows["rating"]) ** 2, TEST.rows["user"]
     draws = np.random.default_rng(0).multinomial(len(DATA.users), np.ones(len(DATA.users)) / len(DATA.users), 3000)
     assert error == pytest.approx(np.std([np.average(squares, weights=draw[user]) ** 0.5 for draw in draws]), rel=0.1)

@@ -1,5 +1,8 @@
 import json
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,16 +13,30 @@ from numba import njit
 from scipy import sparse, stats
 
 import pricerec_core as pr
-from pricerec_core.models.factorization import fold_design
-from pricerec_core.training import kernel, simd
-from pricerec_core.training.design import Nodes, Optimiser, Parameters
-from pricerec_core.training.numba_trainer import NumbaTrainer
-from pricerec_core.training.sampling import TripleSampler
-from pricerec_core.training.torch_trainer import DesignNetwork, TorchTrainer
+from pricerec_core.data.graph import Nodes
+from pricerec_core.kernels import bpr_step, simd
+from pricerec_core.kernels.design import Optimiser, Parameters
+from pricerec_core.models.factorization import Design, Factorization, Term, as_one_product
+from pricerec_core.models.neural import TorchRanker
+from pricerec_core.models.pup import PUPNetwork
+from pricerec_core.models.ranker import UsesPriceLevels
+from pricerec_core.models.sampling import TripleSampler
+from tests.helpers import CUDA
 
 REFERENCE = json.loads((Path(__file__).parent / "fixtures" / "pup_tiny_graph.json").read_text())
-CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device"))
+
+
+class OwnDesign(UsesPriceLevels, Factorization):
+    """A user's design, which has no network of its own."""
+
+    @property
+    def design(self):
+        terms = [Term("user", "item", slice(0, 40)), Term("item", "level", slice(30, 64), 0.5)]
+        return Design(("user", "item", "category", "level"), self.dim, terms, convolve=True, linear=True)
+
+
 DESIGNS = [
+    OwnDesign(),
     pr.BPRMF(dim=5),
     pr.FM(dim=64),
     pr.PUP(),
@@ -31,19 +48,21 @@ DESIGNS = [
 
 
 class Probe:
-    """Either trainer, with its parameters and last gradients in view."""
+    """The kernel or the model's plain network, started from given weights, with its gradients in view."""
 
-    def __init__(self, backend, design, nodes, start, optimiser, dropout=0.0):
-        rng = np.random.default_rng(0)
+    def __init__(self, backend, model, nodes, start, optimiser, dropout=0.0):
         self.backend, self.optimiser = backend, optimiser
-        if backend == "numba":
-            self.trainer = NumbaTrainer(design, nodes, start, optimiser, dropout, rng)
-        else:
-            self.trainer = TorchTrainer(DesignNetwork(design, nodes, start), optimiser, dropout, rng, backend)
+        model = model.but(device={"numba": "cpu", "cpu": "cpu:0"}.get(backend, backend), dropout=dropout)
+        self.used = [True, model.design.convolve, model.design.linear]
+        with patch.object(Parameters, "random", return_value=start):
+            self.trainer = model.trainer(nodes, optimiser, np.random.default_rng(0))
+
+    def unpack(self, table):
+        return list(compress(self.trainer.unpack(table), self.used))
 
     def parameters(self):
         if self.backend == "numba":
-            return self.trainer.unpack(self.trainer.table.state.weight)
+            return self.unpack(self.trainer.table.state.weight)
         return [value.detach().cpu().numpy() for value in self.trainer.network.parameters()]
 
     def step(self, triples, rate=0.01):
@@ -52,11 +71,11 @@ class Probe:
         if self.backend != "numba":
             loss = float(self.trainer.step(triples, rate))
             values = self.trainer.network.parameters()
-            return loss, [(torch.zeros_like(v) if v.grad is None else v.grad).cpu().numpy() for v in values]
+            return loss, [value.grad.cpu().numpy() for value in values]
         state, beta = self.trainer.table.state, self.optimiser.betas[0]
         mean, weight = state.mean.copy(), state.weight.copy()
         loss = self.trainer.step(triples, rate)
-        return loss, self.trainer.unpack((state.mean - beta * mean) / (1 - beta) - self.optimiser.weight_decay * weight)
+        return loss, self.unpack((state.mean - beta * mean) / (1 - beta) - self.optimiser.weight_decay * weight)
 
 
 def set_up(model, train):
@@ -71,12 +90,12 @@ def test_trainers_match_the_authors_model(backend):
     user, item = np.array(REFERENCE["purchases"]).T
     attributes = {"category": np.array(REFERENCE["item_category"]), "level": np.array(REFERENCE["item_price_level"])}
     nodes = Nodes(sparse.csr_array((np.ones(len(user), "f4"), (user, item))), attributes)
-    design = pr.PUP(dim=6, category_dim=REFERENCE["category_dim"], alpha=REFERENCE["alpha"]).design
+    model = pr.PUP(dim=6, category_dim=REFERENCE["category_dim"], alpha=REFERENCE["alpha"])
     start = Parameters(np.array(REFERENCE["weight"]), np.array(REFERENCE["bias"]), np.zeros(nodes.count))
-    probe = Probe(backend, design, nodes, start, Optimiser(3, REFERENCE["adam"]["weight_decay"]))
+    probe = Probe(backend, model, nodes, start, Optimiser(3, REFERENCE["adam"]["weight_decay"]))
 
-    folded = fold_design(design, nodes, *probe.trainer.outputs())
-    np.testing.assert_allclose(folded["user_vectors"] @ folded["item_vectors"].T, REFERENCE["scores"], atol=1e-6)
+    users, items = as_one_product(model.design, nodes, *probe.trainer.outputs())
+    np.testing.assert_allclose(users @ items.T, REFERENCE["scores"], atol=1e-6)
     for step in REFERENCE["steps"]:
         loss, gradients = probe.step(step["triples"], REFERENCE["adam"]["learning_rate"])
         assert loss == pytest.approx(step["loss"], abs=1e-6)
@@ -88,7 +107,7 @@ def test_trainers_match_the_authors_model(backend):
 @pytest.mark.parametrize("model", DESIGNS)
 def test_the_kernel_agrees_with_autograd_on_every_design(model, small_split):
     nodes, start, triples = set_up(model, small_split.train)
-    ours, oracle = (Probe(backend, model.design, nodes, start, Optimiser(200, 1e-3)) for backend in ("numba", "cpu"))
+    ours, oracle = (Probe(backend, model, nodes, start, Optimiser(200, 1e-3)) for backend in ("numba", "cpu"))
     for batch in (triples[:200], triples[200:210], triples[300:500]):
         (our_loss, our_gradients), (loss, gradients) = ours.step(batch), oracle.step(batch)
         assert our_loss == pytest.approx(loss, rel=1e-5)
@@ -101,7 +120,7 @@ def test_the_kernel_agrees_with_autograd_on_every_design(model, small_split):
 def test_dropout_masks_are_fresh_fair_and_in_the_gradient(small_split):
     model = pr.PUP()
     nodes, start, triples = set_up(model, small_split.train)
-    ours = Probe("numba", model.design, nodes, start, Optimiser(len(triples), 0.0), dropout=0.2)
+    ours = Probe("numba", model, nodes, start, Optimiser(len(triples), 0.0), dropout=0.2)
     masks = []
     for _ in range(2):
         _, gradients = ours.step(triples, rate=0.0)
@@ -114,7 +133,7 @@ def test_dropout_masks_are_fresh_fair_and_in_the_gradient(small_split):
     for both in (dropped[0] * dropped[1], dropped[:, 1:] * dropped[:, :-1], dropped[..., 1:] * dropped[..., :-1]):
         assert both.mean() == pytest.approx(0.04, abs=0.006)
 
-    oracle = Probe("cpu", model.design, nodes, start, Optimiser(len(triples), 0.0))
+    oracle = Probe("cpu", model, nodes, start, Optimiser(len(triples), 0.0))
     oracle.trainer.network.drop = lambda values: values * torch.from_numpy(masks[-1]) / 0.8
     for found, expected in zip(gradients, oracle.step(triples)[1], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-6)
@@ -125,7 +144,7 @@ def test_the_result_does_not_depend_on_the_number_of_threads(model, small_split)
     nodes, start, triples = set_up(model, small_split.train)
     weights = []
     for threads in (1, 2, 7):
-        probe = Probe("numba", model.design, nodes, start, Optimiser(300, 1e-4), dropout=0.2)
+        probe = Probe("numba", model, nodes, start, Optimiser(300, 1e-4), dropout=0.2)
         probe.trainer.table.bounds = np.linspace(0, nodes.count, threads + 1).astype(np.int64)
         for batch in np.array_split(triples, 5):
             probe.step(batch)
@@ -138,16 +157,61 @@ def test_the_result_does_not_depend_on_the_number_of_threads(model, small_split)
 def test_the_loss_is_stable(backend, gap, loss, slope):
     nodes = Nodes(sparse.csr_array(np.array([[1, 0]], "f4")), {})
     start = Parameters(np.array([[1.0], [gap], [0.0]]), np.zeros(1), np.zeros(3))
-    found, gradients = Probe(backend, pr.BPRMF(dim=1).design, nodes, start, Optimiser(1, 0.0)).step([[0, 0, 1]])
+    found, gradients = Probe(backend, pr.BPRMF(dim=1), nodes, start, Optimiser(1, 0.0)).step([[0, 0, 1]])
     assert found == pytest.approx(loss, abs=1e-6)
     assert gradients[0][1, 0] == pytest.approx(slope, abs=1e-6)
+
+
+def test_a_subclass_is_trained_on_the_form_of_the_score_that_it_rewrote(small_split):
+    class Convolved(pr.BPRMF):
+        design = property(lambda self: replace(pr.BPRMF(dim=self.dim).design, convolve=True))
+
+    class Unsquashed(PUPNetwork):
+        def encode(self):
+            return 3 * self.A_hat @ self.W + self.b
+
+    class Linear(pr.PUP):
+        def network(self, nodes, rng):
+            return Unsquashed(self, nodes, Parameters.random(self.design, nodes, rng))
+
+    for kind, parent in ((Convolved, pr.BPRMF), (Linear, pr.PUP)):
+        nodes, start, triples = set_up(kind(), small_split.train)
+        probes = [("numba", kind()), ("cpu", kind()), ("numba", parent())]
+        trainers = [Probe(backend, model, nodes, start, Optimiser(200, 0.0)).trainer for backend, model in probes]
+        default, plain, inherited = (float(trainer.step(triples[:200], 0.01)) for trainer in trainers)
+        assert default == pytest.approx(plain, rel=1e-5)
+        assert default != pytest.approx(inherited, rel=1e-2)
+
+
+def test_any_torch_module_can_be_a_network(small_split):
+    class Module(torch.nn.Module):
+        def __init__(self, nodes, rng):
+            super().__init__()
+            self.users, self.items = (
+                torch.nn.Parameter(torch.tensor(rng.normal(0, 0.1, (count, 8)))) for count in nodes.bought.shape
+            )
+
+        def loss(self, user, bought, other):
+            return -(self.users[user] * (self.items[bought] - self.items[other])).sum(1).sigmoid().log().mean()
+
+        def outputs(self):
+            return self.users, self.items
+
+    class Mine(TorchRanker):
+        loss: str = "a setting may have any name"
+
+        def network(self, nodes, rng):
+            return Module(nodes, rng)
+
+    model = Mine(batch_size=64).fit(small_split.train)
+    assert model.history.loss[-1] < 0.5 * model.history.loss[0]
 
 
 def test_tanh_is_good_to_a_millionth():
     @njit
     def apply(table):
         for row in range(len(table)):
-            simd.store(table, row, 0, kernel.tanh(simd.load(table, row, 0)))
+            simd.store(table, row, 0, bpr_step.tanh(simd.load(table, row, 0)))
         return table
 
     values = np.r_[np.linspace(-20, 20, 64_000 - 3), 1e30, -np.inf, np.nan].astype("f4").reshape(-1, 64)

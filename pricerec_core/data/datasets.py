@@ -126,6 +126,7 @@ class About(NamedTuple):
     kind: str
     core: int | None  # the k of the k-core that the notebooks study; None chooses one that suits
     load: Callable[..., Any]
+    simulated: bool = False
 
 
 NAMED_SETS = {
@@ -137,9 +138,9 @@ NAMED_SETS = {
         About("yelp", "Yelp restaurants", "purchases", 10, yelp),
         About("yelp-authors", "Yelp restaurants, by the PUP authors' recipe", "purchases", 1, yelp_authors),
         About("dianping", "Dianping", "ratings", 5, dianping),
-        About("simulated-purchases", "SIMULATED purchases", "purchases", 5, simulate_purchases),
+        About("simulated-purchases", "SIMULATED purchases", "purchases", 5, simulate_purchases, simulated=True),
         About("whisky", "Reddit whisky reviews", "ratings", 5, whisky),
-        About("simulated-ratings", "SIMULATED ratings", "ratings", 5, simulate_ratings),
+        About("simulated-ratings", "SIMULATED ratings", "ratings", 5, simulate_ratings, simulated=True),
     )
 }
 

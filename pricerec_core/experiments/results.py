@@ -7,6 +7,7 @@ import pandas as pd
 
 from pricerec_core.errors import require
 from pricerec_core.experiments.verdicts import Contrast, contrast
+from pricerec_core.metrics.rating import ERRORS
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,5 +65,6 @@ class Results:
     ) -> list[Contrast]:
         """The contrasts that are all above zero if each winner beats each loser. Errors are better when lower."""
         pairs = [(winner, loser) for winner in winners for loser in losers if winner != loser]
-        order = -1 if metric.endswith(("rmse", "mae")) else 1
-        return [self.compare(*pair[::order], metric=metric, note=note) for pair in pairs]  # type: ignore[misc]
+        if metric in ERRORS:
+            return [self.compare(loser, winner, metric, note) for winner, loser in pairs]
+        return [self.compare(winner, loser, metric, note) for winner, loser in pairs]

@@ -1,14 +1,16 @@
-"""Runs models × settings × seeds, here or on a Dask cluster, and never trains the same thing twice."""
+"""Runs models × seeds, here or on a Dask cluster, and trains only what is not in the cache."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock
 
 from pricerec_core.errors import require
+from pricerec_core.experiments.cache import RunCache, is_plain, key_of
+from pricerec_core.experiments.cluster import run_on_cluster
+from pricerec_core.experiments.provenance import library_versions, model_code
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runs import Run, execute
 from pricerec_core.progress import progress
@@ -17,9 +19,15 @@ from pricerec_core.storage import cache_folder
 
 @dataclass
 class Runner:
-    """`scheduler` is the address of a Dask scheduler. `trained` counts the runs that were not cached.
+    """Fits and measures grids of models.
 
-    `seconds` holds the time that each run took when it was trained, for every run asked for so far.
+    Args:
+        cache: The folder of finished runs. By default `PRICEREC_CACHE`, or else the user's cache.
+        scheduler: The address of a Dask scheduler, or None to train here.
+
+    Attributes:
+        trained: The number of runs that this runner did not find in the cache.
+        seconds: The time that each run asked for so far took when it was trained.
     """
 
     cache: Path = field(default_factory=cache_folder)
@@ -28,39 +36,57 @@ class Runner:
     seconds: dict[str, float] = field(default_factory=dict, init=False, repr=False)
 
     def run(self, models: Mapping[str, Any], split: Any, seeds: Iterable[int] = (0,)) -> Results:
-        """Fit each labelled model with each seed. `split` may be a function that makes one from the seed."""
+        """Fit each model with each seed, and measure it.
+
+        Args:
+            models: Unfitted models by label.
+            split: The data, or a function that makes it from the seed.
+            seeds: A model that has no seed is fitted once for each distinct split.
+        """
         splits = {seed: split(seed) if callable(split) else split for seed in seeds}
         require(models and splits, "A grid needs at least one model and one seed.")
-        grid = {
-            label: {seed: Run(model.where_it_applies(seed=seed), data) for seed, data in splits.items()}
-            for label, model in models.items()
-        }
-        cache = Path(self.cache)
-        missing = {run.key: run for runs in grid.values() for run in runs.values() if not run.file(cache).exists()}
-        if missing:
-            (cache / "runs").mkdir(parents=True, exist_ok=True)
-            train = self._on_cluster if self.scheduler else self._here
-            self.trained += sum(progress(train(list(missing.values()), cache), "runs", "run", len(missing)))
-        return Results(
-            {label: {seed: self._read(run, cache) for seed, run in runs.items()} for label, runs in grid.items()}
-        )
+        grid = _grid(models, splits)
+        found = self._finish(list(dict.fromkeys(run for runs in grid.values() for run in runs.values())))
+        return Results({label: {seed: found[run] for seed, run in runs.items()} for label, runs in grid.items()})
 
-    def _read(self, run: Run, cache: Path) -> pd.DataFrame:
-        per_user = pd.read_parquet(run.file(cache))
-        self.seconds[run.key] = per_user.attrs["seconds"]
-        return per_user
+    def _finish(self, runs: list[Run]) -> dict[Run, pd.DataFrame]:
+        cache, versions = RunCache(Path(self.cache)), library_versions()
+        codes = {kind: model_code(kind) for kind in {type(run.model) for run in runs}}
+        keys = {run: key_of(run, codes[type(run.model)], versions) for run in runs}
+        found = {run: stored for run in runs if (stored := cache.read(keys[run])) is not None}
 
-    def _here(self, runs: list[Run], cache: Path) -> Iterator[bool]:
-        for run in runs:
-            # Another process may be on the same run: wait for it. The lock ends with its process.
-            with FileLock(run.file(cache).with_suffix(".lock")):
-                if needed := not run.file(cache).exists():
-                    run.store(cache, execute(run.model, run.split))
-            yield needed
+        def store(run: Run, per_user: pd.DataFrame) -> None:
+            kind = type(run.model)
+            per_user.attrs |= run.description | {"code": codes[kind] or "", "versions": versions}
+            # Some modules load only during a fit, and their files may have been edited by then.
+            if model_code(kind) == codes[kind] and library_versions() == versions:
+                cache.write(keys[run], per_user)
+            found[run] = per_user
+            self.trained += 1
 
-    def _on_cluster(self, runs: list[Run], cache: Path) -> Iterator[bool]:
-        from pricerec_core.experiments.cluster import run_on_cluster
+        if missing := [run for run in runs if run not in found]:
+            if self.scheduler:
+                for run, per_user in progress(run_on_cluster(missing, self.scheduler), "runs", "run", len(missing)):
+                    store(run, per_user)
+            else:
+                for run in progress(missing, "runs", "run"):
+                    with cache.turn(keys[run]):
+                        if (stored := cache.read(keys[run])) is None:
+                            store(run, execute(run.model, run.split))
+                        else:
+                            found[run] = stored
+        self.seconds |= {keys[run] or str(run.description): found[run].attrs["seconds"] for run in runs}
+        return found
 
-        for run, per_user in run_on_cluster(runs, str(self.scheduler)):
-            run.store(cache, per_user)
-            yield True
+
+def _grid(models: Mapping[str, Any], splits: dict[int, Any]) -> dict[str, dict[int, Run]]:
+    """A run for each label and seed. Those with the same class, settings and data share one."""
+    distinct: dict[tuple[Any, ...], Run] = {}
+    grid: dict[str, dict[int, Run]] = {label: {} for label in models}
+    for label, model in models.items():
+        for seed, split in splits.items():
+            run = Run(model.where_it_applies(seed=seed), split)
+            # Settings that are objects may differ though they are shown alike.
+            alike = None if is_plain(run.model.get_params()) else label
+            grid[label][seed] = distinct.setdefault((type(run.model), *run.description.values(), alike), run)
+    return grid

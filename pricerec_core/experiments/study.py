@@ -17,18 +17,28 @@ from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
 from pricerec_core.experiments import findings
 from pricerec_core.experiments.profiles import PROFILES
+from pricerec_core.experiments.provenance import library_versions
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
-from pricerec_core.experiments.runs import library_versions
 from pricerec_core.experiments.tuning import PerSeed, tune
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
 from pricerec_core.progress import progress
-from pricerec_core.storage import atomic_write, output_folder
+from pricerec_core.storage import atomic_write, notebook_folder, output_folder
 
 
 class Study:
-    """`dataset` is a name or a path, and `reading` holds the options of its loader or reader."""
+    """Loads, splits, tunes and runs as a profile asks, and saves what a notebook finds.
+
+    Args:
+        notebook: Its name, which is also that of its folder of results.
+        dataset: The name of a data set.
+        profile: A name from `PROFILES`.
+        out: The folder for results. Empty for the profile's own.
+        reading: Options for the data set's loader.
+        scheduler: The address of a Dask scheduler. Empty to train here.
+        kind: "purchases" or "ratings".
+    """
 
     def __init__(
         self,
@@ -125,6 +135,11 @@ class Study:
         write_csv(pd.concat(self._runs).drop_duplicates(), self.folder / "runs.csv", index=False)
         return results
 
+    @staticmethod
+    def paper_table(name: str) -> pd.DataFrame:
+        """A table that a paper prints, from the folder paper_tables/ beside the notebooks."""
+        return pd.read_csv(notebook_folder() / "paper_tables" / f"{name}.csv", index_col=0)
+
     def table(self, name: str, table: pd.DataFrame, source: str = "") -> pd.DataFrame:
         """Save a table as CSV and LaTeX, and return it for display. `source` names data other than the study's."""
         write_csv(table, self.folder / f"{name}.csv")
@@ -141,17 +156,18 @@ class Study:
         write_csv(numbers, self.folder / f"{name}.csv")
         plt.show()
 
-    def verdicts(self, claims: Iterable[Claim]) -> pd.DataFrame:
-        """Judge the claims, save them, and gather the data set's claims.csv from all its notebooks."""
+    def verdicts(self, claims: Iterable[Claim], paper: str = "") -> pd.DataFrame:
+        """Judge and save the claims about a paper, and gather the data set's claims.csv from all its notebooks."""
         claims = list(claims)
-        context = {"notebook": self.notebook, "data": self.about.title, "profile": self.profile_name}
+        context: dict[str, Any] = {"notebook": self.notebook, "data": self.about.title, "profile": self.profile_name}
+        context |= {"paper": paper, "simulated": self.about.simulated}
         verdicts = judge(claims)
         write_csv(judge_contrasts(claims).assign(**context), self.folder / "comparisons.csv", index=False)
         write_csv(verdicts.assign(**context), self.folder / "claims.csv", index=False)
-        every = pd.concat(pd.read_csv(path) for path in sorted(self.folder.parent.glob("*/claims.csv")))
+        every = pd.concat(map(findings.read_claims, sorted(self.folder.parent.glob("*/claims.csv"))))
         write_csv(every, self.folder.parent / "claims.csv", index=False)
         self._write_manifest()
-        if self.dataset.startswith("simulated") and not self.is_file:
+        if self.about.simulated:
             display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
         return findings.readable(verdicts)
 

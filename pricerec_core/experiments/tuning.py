@@ -61,6 +61,12 @@ def tune(models: Mapping[str, Any], split: Any, trials: int = 10, runner: Runner
     """Search each model's `search_space`. A trial is `on_edge` in the settings at an end of their range.
 
     Ratings have no validation part, so a tenth of their training rows is set aside as one.
+
+    Args:
+        models: Unfitted models by label.
+        split: The data. Its test rows play no part.
+        trials: The number of settings tried for each model.
+        runner: Trains and caches the trials. By default a new `Runner`.
     """
     require(trials >= 1, f"trials must be 1 or more, not {trials}.")
     runner = runner or Runner()

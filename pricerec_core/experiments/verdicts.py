@@ -46,11 +46,16 @@ def _satterthwaite(parts: list[tuple[float, int]]) -> tuple[float, float]:
 
 
 def contrast(name: str, left: pd.DataFrame | pd.Series, right: Any = 0.0, paired: bool = True) -> Contrast:
-    """The mean of `left` less that of `right`. Each has a row a user and, if it has seeds, a column a seed.
+    """The mean of `left` less that of `right`.
 
     Users and seeds are both treated as random samples. The variance is that of the users' means,
-    plus what the seeds' means vary by beyond the users' own noise. With `paired=False` the two
-    sides are different users.
+    plus what the seeds' means vary by beyond the users' own noise.
+
+    Args:
+        name: What the difference is called in tables.
+        left: A row a user and, if it has seeds, a column a seed.
+        right: The same, or a number.
+        paired: Whether the two sides are the same users.
     """
     left = pd.DataFrame(left).dropna()
     right = pd.DataFrame(right, left.index, [0]) if np.isscalar(right) else pd.DataFrame(right).dropna()
@@ -75,11 +80,21 @@ def contrast(name: str, left: pd.DataFrame | pd.Series, right: Any = 0.0, paired
 
 
 class Claim(NamedTuple):
-    """A statement that holds if all its contrasts are above zero. `published` is its size in the paper."""
+    """A statement that holds if all its contrasts are above zero.
+
+    Args:
+        statement: What is claimed.
+        contrasts: The differences that it rests on.
+        published: Its size in the paper.
+        ours: Whether it is our addition, and in neither paper.
+        headline: Whether the README shows its verdict.
+    """
 
     statement: str
     contrasts: Sequence[Contrast]
     published: str = "not stated"
+    ours: bool = False
+    headline: bool = False
 
 
 def holm_factors(p: np.ndarray) -> np.ndarray:
@@ -109,6 +124,8 @@ def judge_contrasts(claims: Iterable[Claim]) -> pd.DataFrame:
             rows.append(
                 {
                     "claim": claim.statement,
+                    "ours": claim.ours,
+                    "headline": claim.headline,
                     "published": claim.published,
                     "comparison": item.name,
                     "estimate": item.estimate,

@@ -1,20 +1,32 @@
 """Recall and NDCG over the full catalogue, a row per user."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from scipy import sparse
 
+from pricerec_core.data.known import Known
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.errors import require
-from pricerec_core.models.ranker import Ranker
-from pricerec_core.models.top_items import Candidates, top_items
+from pricerec_core.kernels.top_items import Candidates, hits_of, top_items
 
 # Early stopping compares epochs on at most this many users, which bounds its cost.
 _STOPPING_USERS = 5000
+
+
+#: The four metrics that the PUP paper reports.
+REPORTED = ["recall@50", "ndcg@50", "recall@100", "ndcg@100"]
+
+
+class Scorer(Protocol):
+    """What is asked of a fitted ranking model."""
+
+    @property
+    def known(self) -> Known: ...
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray: ...
 
 
 class Task(NamedTuple):
@@ -72,48 +84,43 @@ def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
     return Task(targets, Candidates(seen, category, categories_of(targets) if protocol == "CIR" else unexplored))
 
 
-@njit(cache=True)
-def _hits(shown: np.ndarray, starts: np.ndarray, targets: np.ndarray, items: int) -> np.ndarray:
-    hits, wanted_by = np.empty(shown.shape, np.bool_), np.full(items + 1, -1)  # the spare place is for item -1
-    for row in range(len(shown)):
-        for entry in range(starts[row], starts[row + 1]):
-            wanted_by[targets[entry]] = row
-        for rank in range(shown.shape[1]):
-            hits[row, rank] = wanted_by[shown[row, rank]] == row
-    return hits
-
-
-def score_tasks(model: Ranker, users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
+def score_tasks(model: Scorer, users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
     """Each task's metrics for those of `users` who have targets in it. Every user is scored once."""
-    rows = model.learned["users"].get_indexer(users)
+    rows = model.known.users.get_indexer(users)
     require((rows >= 0).all(), "The model was not fitted on this split's training users.")
     needed = np.flatnonzero(sum(np.diff(task.targets.indptr) for task in tasks))
     if len(needed) < len(users):
         users, rows, tasks = users[needed], rows[needed], [task.take(needed) for task in tasks]
     pools = [task.candidates for task in tasks]
-    tops = top_items(model.score_rows, rows, pools, model.learned["tie_order"], max(ks))
+    tops = top_items(model.score_rows, rows, pools, model.known.tie_order, max(ks))
     tables = []
     for (targets, _), top in zip(tasks, tops, strict=True):
         relevant = np.diff(targets.indptr)
         has_targets = np.flatnonzero(relevant)
-        hits = _hits(top.items, targets.indptr, targets.indices, targets.shape[1])[has_targets]
+        hits = hits_of(top, targets)[has_targets]
         metrics = [ranking_metrics(hits, relevant[has_targets], k) for k in ks]
         tables.append(pd.DataFrame({name: row[name] for row in metrics for name in row}, users[has_targets]))
     return tables
 
 
 def evaluate(
-    model: Ranker, split: Split, k: int | Sequence[int] = (50, 100), on: str = "test", protocol: str = "all"
+    model: Scorer, split: Split, k: int | Sequence[int] = (50, 100), on: str = "test", protocol: str = "all"
 ) -> pd.DataFrame:
     """Rank the whole catalogue for each user, less what they bought in earlier parts of the split.
 
-    "CIR" and "UCIR" keep only the targets in categories that the user has not bought from in
-    training. The candidates are then those targets' categories, or all unexplored ones.
     Users with nothing to train on or nothing to find get no row; `attrs["left_out"]` counts them.
+
+    Args:
+        model: Fitted on the split's training rows.
+        split: The data.
+        k: The length of the lists, or several lengths.
+        on: "test" or "validation".
+        protocol: "CIR" and "UCIR" keep only the targets in categories that the user has not bought from in
+            training. The candidates are then those targets' categories, or all unexplored ones.
     """
     ks = np.atleast_1d(k).tolist()
     require(ks and all(isinstance(n, int) and n >= 1 for n in ks), f"k must be whole numbers from 1, not {k!r}.")
-    require(model.learned["items"].equals(split.train.items), "The model was fitted on another catalogue.")
+    require(model.known.items.equals(split.train.items), "The model was fitted on another catalogue.")
     (table,) = score_tasks(model, split.train.users, [make_task(split, on, protocol)], ks)
     table.attrs["left_out"] = {
         "nothing to train on": int((~getattr(split, on).users.isin(split.train.users)).sum()),
@@ -133,17 +140,21 @@ class ValidationScore:
         self.task = Task(validation.matrix(self.users) > seen, Candidates(seen))
         require(self.task.targets.nnz, "No training user buys a new item in the validation rows.")
 
-    def __call__(self, model: Ranker) -> float:
+    def __call__(self, model: Scorer) -> float:
         return score_tasks(model, self.users, [self.task], [50])[0]["ndcg@50"].mean()
 
 
-def fit_and_measure(model: Ranker, split: Split) -> pd.DataFrame:
-    """One run of an experiment: all that any notebook asks of a fit. Columns without a prefix are on the test rows."""
-    model.fit(split.train, split.validation)
+def measure_run(model: Scorer, split: Split) -> pd.DataFrame:
+    """All that any notebook asks of a fit, a row a user. Columns without a prefix are on the test rows."""
+    at_50 = ["recall@50", "ndcg@50"]
     tasks = {"": make_task(split), "validation ": make_task(split, "validation")}
+    columns = {"validation ": at_50}
     for protocol in ("CIR", "UCIR"):
-        tasks[f"{protocol} "] = make_task(split, "test", protocol)
-        tasks[f"validation {protocol} "] = make_task(split, "validation", protocol)
+        for prefix, on, kept in ((f"{protocol} ", "test", REPORTED), (f"validation {protocol} ", "validation", at_50)):
+            tasks[prefix], columns[prefix] = make_task(split, on, protocol), kept
     tables = score_tasks(model, split.train.users, list(tasks.values()), [50, 100])
-    per_user = pd.concat([table.add_prefix(prefix) for prefix, table in zip(tasks, tables, strict=True)], axis=1)
-    return per_user.drop(columns=per_user.filter(regex=" capped|^validation .*@100").columns)
+    named = [
+        table[columns.get(prefix, table.columns)].add_prefix(prefix)
+        for prefix, table in zip(tasks, tables, strict=True)
+    ]
+    return pd.concat(named, axis=1)

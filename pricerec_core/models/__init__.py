@@ -1,1 +1,1 @@
-"""The models. Settings go to the constructor, and `fit` returns the model."""
+"""The models, each whole in one file. Start with pup.py or earp.py."""

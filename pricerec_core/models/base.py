@@ -1,19 +1,14 @@
-"""What every model shares: checked settings, and one dictionary of everything learned."""
+"""What every model shares: settings that go in, and learned values that come out."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from pricerec_core.errors import InputError, require
-
-
-def setting(default: Any, least: float = 0, below: float = math.inf, choices: Sequence[Any] = ()) -> Any:
-    """A setting that is one of `choices`, or else a number from `least` up to but not including `below`."""
-    return field(default=default, metadata={"least": least, "below": below, "choices": choices})
+from pricerec_core.models import archive
+from pricerec_core.models.settings import check_settings
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -27,26 +22,17 @@ class Model:
     tuned_on: ClassVar[tuple[str, int]] = ("validation ndcg@50", 1)
     #: The settings of the paper's own experiments, where the model has them.
     published_settings: ClassVar[dict[str, Any]] = {}
+    #: The runs of a class of your own are cached only if it sets this. Change it whenever its results may change.
+    cache_version: ClassVar[int | str | None] = None
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, kw_only=True, eq=False)
 
     def __post_init__(self) -> None:
-        for declared in fields(self):
-            name, value, limits = declared.name, getattr(self, declared.name), declared.metadata
-            if not limits or (value is None and "None" in str(declared.type)):
-                continue
-            if limits["choices"]:
-                require(value in limits["choices"], f"{name} must be one of {limits['choices']}, not {value!r}.")
-                continue
-            whole = str(declared.type).removeprefix("<class '").startswith("int")
-            upper = f" and below {limits['below']}" if limits["below"] < math.inf else ""
-            require(
-                isinstance(value, Integral if whole else Real) and limits["least"] <= value < limits["below"],
-                f"{name} must be a {'whole ' * whole}number, at least {limits['least']}{upper}, not {value!r}.",
-            )
+        check_settings(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings by name. `deep` is there for scikit-learn, and changes nothing."""
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
     def search_grids(self) -> list[dict[str, Any]]:
@@ -65,24 +51,32 @@ class Model:
 
     @property
     def learned(self) -> dict[str, Any]:
-        """All that `fit` found: numeric arrays, CSR matrices and indexes of text."""
+        """All that `fit` found, by name: numeric arrays, CSR matrices and indexes of text."""
         if "_learned" not in vars(self):
             raise InputError(f"This {type(self).__name__} has not been fitted. Call fit first.")
         return vars(self)["_learned"]
 
     def save(self, path: str | Path) -> None:
-        """Write one file, from which `load_model` restores this model without the data."""
-        from pricerec_core.models.model_file import save_model
+        """Write one file at `path`, from which `load_model` restores this model without the data."""
+        contents = archive.Contents(self.saved_name(), self.get_params(), self.learned)
+        archive.write(contents, Path(path))
 
-        save_model(self, Path(path))
+    @classmethod
+    def saved_name(cls) -> str:
+        return cls.__name__ if is_built_in(cls) else f"{cls.__module__}.{cls.__qualname__}"
 
     @contextmanager
-    def _learning(self, **known: Any) -> Iterator[dict[str, Any]]:
+    def _learning(self, **learned: Any) -> Iterator[dict[str, Any]]:
         """Start afresh. A fit that fails or is interrupted leaves the model unfitted, not half fitted."""
         self.__post_init__()
-        vars(self)["_learned"] = known
+        vars(self)["_learned"] = learned
         try:
-            yield known
+            yield learned
         except BaseException:
             del vars(self)["_learned"]
             raise
+
+
+def is_built_in(kind: type) -> bool:
+    """Whether the class is defined in this package."""
+    return kind.__module__.partition(".")[0] == "pricerec_core"

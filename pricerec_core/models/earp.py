@@ -1,6 +1,19 @@
-"""Expenditure-aware rating prediction (Shi et al., 2016), reconstructed from the paper's prose."""
+"""EARP: expenditure-aware rating prediction (Shi et al., arXiv 1610.05464).
 
-from typing import Any, ClassVar
+Our copy of the paper lacks most displayed equations, so these are reconstructed from its prose. Numbers are
+given where the prose cites them. As in the paper, i is a user and j a business.
+
+    EARP-E   r = P_i·Q_j + w ṽ_j       Eq. 5: one weight for everybody
+    EARP-U   r = P_i·Q_j + w_i ṽ_j     Eq. 6: a weight for each user
+    EARP-M   r = P_i·Q_j + W_i·D_j     Eq. 8: a weight for each user and grade of expenditure
+
+All three are the last, if for E and U we let D be the one column ṽ, and W the one column of weights.
+`predict` and `objective` are the whole model. They take NumPy arrays or torch tensors, so the tests can
+differentiate the objective to check that `EARP.learn` finds a minimum.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -8,73 +21,152 @@ import pandas as pd
 from pricerec_core.data.grades import Grades, scaled_pricing
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
-from pricerec_core.models.base import setting
-from pricerec_core.models.rating_baselines import PMF, observed, penalty, ridge
-from pricerec_core.training.alternating import Columns
+from pricerec_core.models.alternating import Columns, ridge
+from pricerec_core.models.fitted import Fitted, FittedRecord
+from pricerec_core.models.pmf import LEAST_PENALTY, PMF, starting_biases
+from pricerec_core.models.rater import observed
+from pricerec_core.models.settings import setting
+
+Array = Any  # of NumPy or of torch
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """For m users, n businesses, rank k and T grades."""
+
+    P: Array  # m × k: the users' latent factors
+    Q: Array  # n × k: the businesses' latent factors
+    W: Array  # m × T: each user's sentiment on each grade. In EARP-E every row is the same w
+    D: Array  # n × T: each business's positioning. It comes from the expenditures, and is not learned
+    mean: Array  # the mean rating, which only a model with biases uses
+    user_bias: Array | None = None  # the biases are our addition
+    item_bias: Array | None = None
+
+
+def predict(theta: Parameters, i: Array, j: Array) -> Array:
+    """The estimated rating of each user in `i` for the business beside them in `j`."""
+    taste = (theta.P[i] * theta.Q[j]).sum(1)
+    expenditure_term = (theta.W[i] * theta.D[j]).sum(1)
+    if theta.user_bias is None or theta.item_bias is None:
+        return taste + expenditure_term
+    return taste + expenditure_term + theta.mean + theta.user_bias[i] + theta.item_bias[j]
+
+
+def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array) -> Array:
+    """Eqs. 5, 6 and 8: the observed ratings' squared error + γ (‖P‖² + ‖Q‖²) + β ‖W‖².
+
+    That is the paper's form, `penalise="vector"`. Under our default, "rating", a user's or business's
+    penalty counts once for each of their ratings.
+    """
+
+    def squared_norm(table: Array, owner_of_each_rating: Array) -> Array:
+        counted = table[owner_of_each_rating] if model.penalise == "rating" else table
+        return (counted**2).sum()
+
+    total = ((rating - predict(theta, i, j)) ** 2).sum()
+    total = total + model.gamma * (squared_norm(theta.P, i) + squared_norm(theta.Q, j))
+    if model.variant == "E":
+        total = total + model.beta * theta.W[0, 0] ** 2  # there is only one w
+    else:
+        total = total + model.beta * squared_norm(theta.W, i)
+    if model.biases:
+        total = total + model.bias_penalty * (squared_norm(theta.user_bias, i) + squared_norm(theta.item_bias, j))
+    return total
 
 
 class EARP(PMF):
-    """PMF plus a term for what the business costs, with the penalty `beta` on its weights.
+    """PMF plus a term for what the business costs.
 
-    "E": r = p_i·q_j + w ṽ_j, with one weight for everybody. ṽ is the log pricing, scaled to 0..1.
-    "U": r = p_i·q_j + w_i ṽ_j, with a weight for each user.
-    "M": r = p_i·q_j + W_i·D_j, where D_j is the business's posterior over `grade_count` grades.
+    It also takes the settings of `PMF`: rank (k), gamma (γ), penalise, sweeps, tolerance, seed and device.
 
-    `biases` adds the mean rating, a user bias and an item bias, which the paper's models lack.
+    Args:
+        variant: "E", "U" or "M".
+        grade_count: The number T of grades in EARP-M.
+        beta: The penalty β on w or W.
+        biases: Adds the mean rating, a user bias and a business bias, which the paper's models lack.
+        bias_penalty: The penalty on those two biases.
     """
 
-    variant: str = setting("M", choices=("E", "U", "M"))
-    grade_count: int = setting(5, least=1, below=101)
-    beta: float = penalty(0.1)
-    biases: bool = setting(False, choices=(False, True))
-    bias_penalty: float = penalty(0.04)
+    variant: Literal["E", "U", "M"] = setting("M")
+    grade_count: int = setting(5, ge=1, le=100)
+    beta: float = setting(0.1, ge=LEAST_PENALTY)
+    biases: bool = setting(False)
+    bias_penalty: float = setting(0.04, ge=LEAST_PENALTY)
 
     published_settings: ClassVar = {"gamma": 0.08, "beta": 0.1, "grade_count": 5}
 
-    def penalty_names(self) -> list[str]:
-        # EARP-E's one weight has all the ratings behind it, so its penalty is not worth a trial.
-        return ["gamma"] + ["beta"] * (self.variant != "E") + ["bias_penalty"] * self.biases
+    theta = FittedRecord(Parameters)
+    mixture = Fitted[np.ndarray]()  # EARP-M's grades: a row of means, one of deviations and one of shares
 
-    def learn(self, train: Ratings) -> dict[str, Any]:
-        found = {}
-        if self.variant == "M":
-            grades = Grades.fit(train, self.grade_count)
-            features, found["grades"] = grades.posterior(train.pricing.to_numpy()), np.array(grades)
-        else:
-            features = scaled_pricing(train)[:, None]
-        offset = self.learned["mean"] * self.biases
-        weights = np.zeros((len(train.users), features.shape[1]))
-        expenditure = Columns(weights, features, None if self.variant == "E" else self.beta, None)
-        columns = self.columns(train, self.bias_penalty if self.biases else None)
-        factors = self.factors(train, [expenditure, *columns], offset)
-        if self.variant != "E":
-            return self.solve(factors, offset) | found
-        _, item, rating = observed(train)
+    def find_D(self, train: Ratings) -> np.ndarray:
+        """The positioning of each business, from its pricing v_j: the mean of the expenditures there (Eq. 2).
 
-        def sweep() -> float:
+        data/grades.py has the two steps that this calls.
+        """
+        if self.variant != "M":
+            return scaled_pricing(train)[:, None]  # ṽ: log v, scaled to run from 0 to 1
+        grades = Grades.fit(train, self.grade_count)  # Algorithm 1: a Gaussian mixture of all expenditures, by EM
+        self.mixture = np.array(grades)
+        return grades.posterior(train.pricing.to_numpy())  # D_jt ∝ φ_t N(v_j | μ_t, σ_t²); each row sums to 1
+
+    def learn(self, train: Ratings) -> None:
+        """Minimise `objective` over P, Q and W.
+
+        The paper's Algorithm 2 uses gradient descent. We use alternating least squares: as the paper notes, the
+        prediction is [P_i, W_i]·[Q_j, D_j]. So with Q held still, each user's P_i and W_i are a ridge regression,
+        and with P and W held still, so is each Q_j.
+        """
+        _, j, rating = observed(train)
+        D = self.find_D(train)
+        shares_w = self.variant == "E"
+
+        # Each `Columns` is one product in the prediction. A side with a penalty is learned, and one without is fixed.
+        W_and_D = Columns(np.zeros((len(train.users), D.shape[1])), D, user_penalty=None if shares_w else self.beta)
+        P_and_Q = self.starting_factors(train, carry_mean=not self.biases)
+        of_users, of_items = starting_biases(train, self.bias_penalty)
+        columns = [W_and_D, of_users, P_and_Q, of_items] if self.biases else [W_and_D, P_and_Q]
+        offset = self.known.mean if self.biases else 0.0
+        factors = self.factors(train, columns, offset)
+
+        def sweep_with_shared_w() -> float:
+            """EARP-E's w is one more ridge regression, of all that the other terms leave unexplained on ṽ."""
             factors.sweep()
-            factors.tables[0][:, 0] = 0
-            factors.tables[0][:, :1], objective = ridge(features[item], rating - offset - factors.products(), self.beta)
-            return objective + factors.penalty()
+            W_and_D.users[:] = 0
+            unexplained = rating - offset - factors.products()
+            W_and_D.users[:], error_and_penalty_of_w = ridge(D[j], unexplained, self.beta)
+            return error_and_penalty_of_w + factors.penalty()
 
-        return self.solve(factors, offset, sweep)
+        self.minimise(sweep_with_shared_w if shares_w else factors.sweep, P_and_Q)
+        biases = (of_users.users.flatten(), of_items.items.flatten()) if self.biases else ()
+        self.theta = Parameters(self.P, self.Q, W_and_D.users.copy(), W_and_D.items.copy(), self.known.mean, *biases)
+
+    def predict_rows(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        return predict(self.theta, user, item)
+
+    def penalty_names(self) -> list[str]:
+        names = ["gamma"]
+        if self.variant != "E":  # EARP-E's one weight has all the ratings behind it, so β is not worth a trial
+            names.append("beta")
+        if self.biases:
+            names.append("bias_penalty")
+        return names
 
     @property
     def grades(self) -> pd.DataFrame:
         """The mean, deviation and share of each grade of expenditure."""
         require(self.variant == "M", "Only EARP-M has grades.")
-        return Grades(*self.learned["grades"]).to_frame()
+        return Grades(*self.mixture).to_frame()
 
     @property
     def sentiment(self) -> pd.DataFrame:
         """W, in stars out of five: a row a user, a column a grade. E and U have the one column "pricing"."""
-        return self._expenditure_columns("user")
+        return pd.DataFrame(self.theta.W, self.known.users, self._grade_labels)
 
     @property
     def positioning(self) -> pd.DataFrame:
         """D: a row a business, a column a grade. For E and U its one column is ṽ."""
-        return self._expenditure_columns("item")
+        return pd.DataFrame(self.theta.D, self.known.items, self._grade_labels)
 
-    def _expenditure_columns(self, side: str) -> pd.DataFrame:
-        labels = self.grades.index if self.variant == "M" else ["pricing"]
-        return pd.DataFrame(self.learned[f"{side}_vectors"][:, : len(labels)], self.learned[f"{side}s"], labels)
+    @property
+    def _grade_labels(self) -> pd.Index:
+        return self.grades.index if self.variant == "M" else pd.Index(["pricing"])

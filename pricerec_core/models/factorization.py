@@ -1,126 +1,121 @@
-"""BPR-MF, FM and PUP: three declarations of one model, a sum of dot products between node vectors."""
+"""The base of BPR-MF, FM and PUP: models whose score is a sum of dot products, which one kernel trains."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from pricerec_core.data.purchases import Purchases
-from pricerec_core.errors import require
-from pricerec_core.models.base import setting
-from pricerec_core.models.bpr import DROPOUTS, BPRRanker, Trainer
-from pricerec_core.models.ranker import UsesPriceLevels
-from pricerec_core.training.design import Design, Nodes, Optimiser, Parameters, all_pairs
+from pricerec_core.data.graph import Nodes
+from pricerec_core.kernels.design import Design, Optimiser, Parameters, Term, all_pairs
+from pricerec_core.kernels.design_trainer import DesignTrainer
+from pricerec_core.models.fitted import FittedRecord
+from pricerec_core.models.lazy_torch import Tensor, torch
+from pricerec_core.models.network import Network, TorchTrainer, Trainable, bpr_loss, dot, rows
+from pricerec_core.models.neural import TorchRanker, Trainer
+
+__all__ = ["Design", "Factorization", "Term", "all_pairs"]
 
 
-def fold_design(design: Design, nodes: Nodes, vectors: np.ndarray, linear: np.ndarray) -> dict[str, Any]:
-    """Collect the terms into one dot product. Its last column carries those that lack the user."""
-    of_item = {name: vectors[codes] for name, codes in zip(design.fields[1:], nodes.of_item.T, strict=True)}
-    folded = np.zeros((len(nodes.of_item), design.width + 1), np.float32)
-    folded[:, -1] = linear[nodes.of_item].sum(axis=1)
+@dataclass(frozen=True)
+class ItemSide:
+    """The vector and linear weight of each item and attribute, from which a score is explained."""
+
+    item_nodes: np.ndarray  # for each item: its own row in the two below, then its attributes'
+    node_vectors: np.ndarray
+    node_weights: np.ndarray
+
+
+class Factorization(TorchRanker):
+    """A model given by its `design`. On "cpu" a kernel trains that, and on other devices torch trains `network`."""
+
+    item_side = FittedRecord(ItemSide)
+
+    @property
+    def design(self) -> Design:
+        """The score, as a list of dot products."""
+        raise NotImplementedError
+
+    def network(self, nodes: Nodes, rng: np.random.Generator) -> Trainable:
+        """The same score in plain torch. Its outputs are every node's vector and linear weight."""
+        return DesignNetwork(self.design, nodes, Parameters.random(self.design, nodes, rng), self.device)
+
+    def trainer(self, nodes: Nodes, optimiser: Optimiser, rng: np.random.Generator) -> Trainer:
+        # A subclass may rewrite just one of the two forms of the score. The form that it inherits is then stale.
+        classes = type(self).__mro__
+        design_from = next(place for place, kind in enumerate(classes) if "design" in vars(kind))
+        network_from = next(place for place, kind in enumerate(classes) if "network" in vars(kind))
+        if self.device == "cpu" and design_from <= network_from:
+            start = Parameters.random(self.design, nodes, rng)
+            return DesignTrainer(self.design, nodes, start, optimiser, self.dropout, rng)
+        network = self.network(nodes, rng) if network_from <= design_from else Factorization.network(self, nodes, rng)
+        return TorchTrainer(network, optimiser, self.dropout, rng, self.device)
+
+    def keep(self, nodes: Nodes, *outputs: np.ndarray) -> None:
+        vectors, linear = outputs
+        self.user_vectors, self.item_vectors = as_one_product(self.design, nodes, vectors, linear)
+        self.item_side = ItemSide(nodes.of_item - nodes.users, vectors[nodes.users :], linear[nodes.users :])
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        side = self.item_side
+        node = dict(zip(self.design.fields[1:], side.item_nodes[item], strict=True))
+        vector = {field: side.node_vectors[row] for field, row in node.items()}
+        vector["user"] = self.user_vectors[user, :-1]
+        terms = {}
+        for left, right, columns, weight, branch in self.design.terms:
+            name = f"{branch}: {left} × {right}" if branch else f"{left} × {right}"
+            terms[name] = weight * vector[left][columns] @ vector[right][columns]
+        if self.design.linear:
+            terms |= {field: side.node_weights[row] for field, row in node.items()}
+        return terms
+
+
+def as_one_product(
+    design: Design, nodes: Nodes, vectors: np.ndarray, linear: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A vector for each user and item whose dot product is the whole score, so that ranking is one matrix product.
+
+    The terms with the user are collected by e_u·a + e_u·b = e_u·(a + b). The rest fill one more column.
+    """
+    of_item = {field: vectors[codes] for field, codes in zip(design.fields[1:], nodes.of_item.T, strict=True)}
+    item_vectors = np.zeros((nodes.items, design.width + 1), np.float32)
+    item_vectors[:, -1] = linear[nodes.of_item].sum(axis=1)
     for left, right, columns, weight, _ in design.terms:
         partner = weight * of_item[right][:, columns]
         if left == "user":
-            folded[:, columns] += partner
+            item_vectors[:, columns] += partner
         else:
-            folded[:, -1] += np.einsum("id,id->i", of_item[left][:, columns], partner)
-    return {
-        "user_vectors": np.column_stack([vectors[: nodes.users], np.ones(nodes.users, np.float32)]),
-        "item_vectors": folded,
-        "item_nodes": nodes.of_item - nodes.users,
-        "node_vectors": vectors[nodes.users :].copy(),
-        "node_weights": linear[nodes.users :].copy(),
-    }
+            item_vectors[:, -1] += np.einsum("id,id->i", of_item[left][:, columns], partner)
+    user_vectors = np.column_stack([vectors[: nodes.users], np.ones(nodes.users, np.float32)])
+    return user_vectors, item_vectors
 
 
-class Factorization(BPRRanker):
-    """A model given by its `design`. Numba trains it on "cpu"; torch on any other device, "cpu:0" included."""
+class DesignNetwork(Network):
+    """Any `Design` in plain torch, for a model that does not write out a network of its own."""
 
-    @property
-    def design(self) -> Design:
-        raise NotImplementedError
+    def __init__(self, design: Design, nodes: Nodes, start: Parameters, device: str) -> None:
+        super().__init__(device)
+        self.design = design
+        self.weight = self.learnable(start.weight)
+        self.bias = self.learnable(start.bias) if design.convolve else self.constant(start.bias)
+        self.linear = self.learnable(start.linear) if design.linear else self.constant(start.linear)
+        self.item_nodes = self.constant(nodes.of_item)
+        self.adjacency = self.sparse_constant(nodes.mean_adjacency()) if design.convolve else None
 
-    def trainer(self, nodes: Nodes, optimiser: Optimiser, rng: np.random.Generator) -> Trainer:
-        start = Parameters.random(self.design, nodes, rng)
-        if self.device == "cpu":
-            from pricerec_core.training.numba_trainer import NumbaTrainer
+    def outputs(self) -> tuple[Tensor, ...]:
+        if self.adjacency is None:
+            return self.weight, self.linear
+        return torch.tanh(self.adjacency @ self.weight + self.bias), self.linear
 
-            return NumbaTrainer(self.design, nodes, start, optimiser, self.dropout, rng)
-        from pricerec_core.training.torch_trainer import DesignNetwork, TorchTrainer
-
-        return TorchTrainer(DesignNetwork(self.design, nodes, start), optimiser, self.dropout, rng, self.device)
-
-    def fold(self, nodes: Nodes, *outputs: np.ndarray) -> dict[str, Any]:
-        return fold_design(self.design, nodes, *outputs)
-
-    def score_terms(self, user: int, item: int) -> dict[str, float]:
-        node = dict(zip(self.design.fields[1:], self.learned["item_nodes"][item], strict=True))
-        vector = {name: self.learned["node_vectors"][row] for name, row in node.items()}
-        vector["user"] = self.learned["user_vectors"][user, :-1]
-        terms = {
-            f"{branch}: " * bool(branch) + f"{left} × {right}": weight * vector[left][columns] @ vector[right][columns]
-            for left, right, columns, weight, branch in self.design.terms
-        }
-        return terms | {name: self.learned["node_weights"][row] for name, row in node.items() if self.design.linear}
-
-
-class BPRMF(Factorization):
-    """Matrix factorization (Rendle et al., 2009): s = e_u·e_i."""
-
-    @property
-    def design(self) -> Design:
-        fields = ("user", "item")
-        return Design(fields, self.dim, all_pairs(fields, slice(0, self.dim)))
-
-
-class FM(UsesPriceLevels, Factorization):
-    """Factorization machine (Rendle, 2010): all dot products of user, item, category and level, and linear terms."""
-
-    usual_decay: ClassVar = 1e-6
-
-    @property
-    def design(self) -> Design:
-        fields = ("user", "item", "category", "level")
-        return Design(fields, self.dim, all_pairs(fields, slice(0, self.dim)), linear=True)
-
-
-class PUP(UsesPriceLevels, Factorization):
-    """Price-aware user preference modelling (Zheng et al., 2020), at the authors' released settings.
-
-    Node vectors are tanh(ÂW + b) on the graph of users, items, categories and price levels (Eq. 6).
-    The last `category_dim` of their `dim` columns form the category branch, the rest the global one:
-
-        s = (e_u·e_i + e_u·e_p + e_i·e_p) + alpha (e_u·e_c + e_u·e_p + e_c·e_p)        (Eq. 3)
-
-    Without `use_price` or `use_category` that node type leaves the graph, and one branch of all
-    `dim` columns pairs up the fields that remain (Table III).
-    """
-
-    dropout: float = setting(0.2, below=1)
-    category_dim: int = setting(8, least=1)
-    alpha: float = setting(0.5)
-    use_price: bool = setting(True, choices=(True, False))
-    use_category: bool = setting(True, choices=(True, False))
-
-    usual_decay: ClassVar = 5e-8
-    search_space: ClassVar = DROPOUTS | BPRRanker.search_space
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        one_branch = not (self.use_price and self.use_category)
-        require(one_branch or self.category_dim < self.dim, f"category_dim must be below dim, which is {self.dim}.")
-
-    @property
-    def design(self) -> Design:
-        fields = ("user", "item") + ("category",) * self.use_category + ("level",) * self.use_price
-        if len(fields) < 4:
-            return Design(fields, self.dim, all_pairs(fields, slice(0, self.dim)), convolve=True)
-        cut = self.dim - self.category_dim
-        terms = [
-            *all_pairs(("user", "item", "level"), slice(0, cut), 1.0, "global"),
-            *all_pairs(("user", "category", "level"), slice(cut, self.dim), self.alpha, "category"),
+    def score(self, vectors: Tensor, user: Tensor, item: Tensor) -> Tensor:
+        nodes = (user, *self.item_nodes[item].T)
+        of_field = {field: rows(vectors, node) for field, node in zip(self.design.fields, nodes, strict=True)}
+        parts = [
+            weight * dot(of_field[left][:, columns], of_field[right][:, columns])
+            for left, right, columns, weight, _ in self.design.terms
         ]
-        return Design(fields, self.dim, terms, convolve=True)
+        if self.design.linear:
+            parts += [rows(self.linear, node) for node in nodes[1:]]
+        return torch.stack(parts).sum(0)
 
-    def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
-        attributes = super().item_attributes(train)
-        return {name: attributes[name] for name in self.design.fields[2:]}
+    def loss(self, user: Tensor, bought: Tensor, other: Tensor) -> Tensor:
+        vectors = self.drop(self.outputs()[0])
+        return bpr_loss(self.score(vectors, user, bought) - self.score(vectors, user, other))

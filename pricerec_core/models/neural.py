@@ -1,160 +1,168 @@
-"""The paper's baselines that torch trains. Once trained, they score without it."""
+"""The base of every model that learns from the BPR loss: its settings, and its loop over the epochs."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
-from numba import njit
+from pydantic import Field
 
+from pricerec_core.data.graph import Nodes
+from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import require
-from pricerec_core.models.base import setting
-from pricerec_core.models.bpr import DROPOUTS, BPRRanker, Trainer
-from pricerec_core.models.factorization import FM, fold_design
-from pricerec_core.models.ranker import UsesPriceLevels
-from pricerec_core.training.design import Nodes, Optimiser
-from pricerec_core.training.simd import LANES, filled, load, store, where_less
+from pricerec_core.kernels.design import Optimiser
+from pricerec_core.metrics.ranking import ValidationScore
+from pricerec_core.models.fitted import Fitted, FittedRecord
+from pricerec_core.models.network import TorchTrainer, Trainable
+from pricerec_core.models.ranker import Ranker
+from pricerec_core.models.sampling import TripleSampler
+from pricerec_core.models.settings import setting
+from pricerec_core.progress import progress
 
-if TYPE_CHECKING:
-    from pricerec_core.training.torch_trainer import Network
+WEIGHT_DECAYS = (1e-8, 3e-8, 1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3)
+LEARNING_RATES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+DROPOUTS = {"dropout": (0.0, 0.1, 0.2, 0.4, 0.6, 0.8)}
+_PAPER_BATCH, _PAPER_STEPS = 1024, 300
 
 
-class TorchRanker(BPRRanker):
-    """A model given by its torch `network`. On "cpu" numba does its sparse products; "cpu:0" is plain torch."""
+def default_batch(pairs: int) -> int:
+    """The paper's, or past the size of its Yelp set as many pairs as keep its number of steps in an epoch.
 
-    def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
+    Each step moves every weight, so a fixed batch would make an epoch's time quadratic in the data.
+
+    >>> default_batch(5_000), default_batch(303_471), default_batch(3_034_710)
+    (1024, 1024, 10116)
+    """
+    return max(_PAPER_BATCH, -(-pairs // _PAPER_STEPS))
+
+
+@dataclass(frozen=True)
+class History:
+    """A value for each epoch that was trained."""
+
+    loss: np.ndarray
+    validation_ndcg: np.ndarray  # empty without early stopping
+
+
+class Trainer(Protocol):
+    def step(self, triples: np.ndarray, learning_rate: float) -> Any: ...
+    def outputs(self) -> tuple[np.ndarray, ...]: ...
+
+
+class TorchRanker(Ranker):
+    """A model given by its torch `network`, trained by Adam with one fresh negative item for each purchase.
+
+    Args:
+        dim: The length of a node's vector.
+        epochs: The most passes over the purchases.
+        learning_rate: Adam's, before any cut.
+        weight_decay: Each weight times this is added to its gradient. By default it is `usual_decay`, falling
+            in proportion as the data grows past the size of the PUP paper's.
+        dropout: The share of values that are zeroed in a training step.
+        batch_size: The purchases in a step. By default 1,024, growing with the data past that size.
+        decay_at: The shares of `epochs` at which the learning rate falls tenfold.
+        patience: Given validation rows, the epoch with the best NDCG@50 is kept, and training stops after this
+            many epochs without a gain, counted from the last cut. None keeps the last epoch.
+        seed: Fixes the starting weights, the negatives and the dropout masks.
+        device: "cpu" uses the kernels. Any other torch device, "cpu:0" included, runs plain torch.
+    """
+
+    dim: int = setting(64, ge=1, le=4096)
+    epochs: int = setting(30, ge=1)
+    learning_rate: float = setting(0.01, gt=0)
+    weight_decay: float | None = setting(None, ge=0)
+    dropout: float = setting(0.0, ge=0, lt=1)
+    batch_size: int | None = setting(None, ge=1)
+    decay_at: tuple[Annotated[float, Field(gt=0, le=1)], ...] = setting((0.5, 0.8))
+    patience: int | None = setting(5, ge=1)
+    seed: int = setting(0, ge=0)
+    device: str = setting("cpu")
+
+    usual_decay: ClassVar = 1e-5
+    search_space: ClassVar = {"weight_decay": WEIGHT_DECAYS, "learning_rate": LEARNING_RATES}
+    published_settings: ClassVar = {
+        "learning_rate": 0.01,
+        "weight_decay": 5e-8,
+        "batch_size": _PAPER_BATCH,
+        "patience": None,
+        "quantization": "uniform",
+    }
+
+    user_vectors = Fitted[np.ndarray]()
+    item_vectors = Fitted[np.ndarray]()
+    history = FittedRecord(History)
+
+    def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
+        """Every item's code for each attribute that gets nodes in the graph."""
+        return {}
+
+    def network(self, nodes: Nodes, rng: np.random.Generator) -> Trainable:
+        """The model's equations, at starting weights drawn from `rng`."""
         raise NotImplementedError
 
-    def trainer(self, nodes: Nodes, optimiser: Optimiser, rng: np.random.Generator) -> Trainer:
-        from pricerec_core.training.torch_trainer import TorchTrainer
-
-        return TorchTrainer(self.network(nodes, rng), optimiser, self.dropout, rng, self.device)
-
-
-class PaDQ(UsesPriceLevels, TorchRanker):
-    """Price as a target (after Chen et al., 2014). A reconstruction from the PUP paper's description.
-
-    s = e_u·e_i, with the BPR loss. The same vectors, times a vector for each level, must also give the
-    share of the user's purchases at each level, and the item's own level. Those two squared errors are
-    added with weight `price_weight`.
-    """
-
-    price_weight: float = setting(0.1)
-
-    attributes: ClassVar = ("level",)
-    search_space: ClassVar = BPRRanker.search_space | {"price_weight": (1e-5, 1e-4, 0.001, 0.01, 0.1, 1.0, 10.0)}
-
-    def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
-        from pricerec_core.training.networks import PaDQNetwork
-
-        return PaDQNetwork(nodes, self.dim, self.price_weight, rng)
-
-
-class GCMC(TorchRanker):
-    """Graph convolutional matrix completion (van den Berg et al., 2017), on the user-item graph.
-
-    Z = ReLU(L W) V, where L is the adjacency matrix with each edge divided by the root of its ends'
-    degrees, and s = z_u Q z_i.
-    """
-
-    dropout: float = setting(0.2, below=1)
-
-    search_space: ClassVar = DROPOUTS | BPRRanker.search_space
-
-    def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
-        from pricerec_core.training.networks import GCMCNetwork
-
-        return GCMCNetwork(nodes, self.dim, rng)
-
-
-class NGCF(UsesPriceLevels, TorchRanker):
-    """Neural graph collaborative filtering (Wang et al., 2019, Eq. 7), with price in the items' input.
-
-    Each layer is E' = LeakyReLU((L + I) E W1 + (L E * E) W2), with L as in GC-MC. An item starts as its
-    own vector plus its level's. The score is the dot product of all layers' vectors, joined, with those
-    after the input scaled to length one.
-    """
-
-    layers: int = setting(1, least=1, below=17)
-    dropout: float = setting(0.2, below=1)
-
-    usual_decay: ClassVar = 1e-6
-    attributes: ClassVar = ("level",)
-    search_space: ClassVar = DROPOUTS | BPRRanker.search_space
-
-    def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
-        from pricerec_core.training.networks import NGCFNetwork
-
-        return NGCFNetwork(nodes, self.dim, self.layers, rng)
-
-
-class DeepFM(UsesPriceLevels, TorchRanker):
-    """FM plus a perceptron on the same four vectors (Guo et al., 2017).
-
-    The perceptron has two ReLU layers, of `hidden` and half as many units, with dropout after each.
-    """
-
-    hidden: int = setting(64, least=8, below=4097)
-    dropout: float = setting(0.2, below=1)
-
-    usual_decay: ClassVar = 1e-6
-    search_space: ClassVar = DROPOUTS | BPRRanker.search_space
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.hidden % 8 == 0, f"hidden must be a multiple of 8, not {self.hidden}.")
-
-    def network(self, nodes: Nodes, rng: np.random.Generator) -> "Network":
-        from pricerec_core.training.networks import DeepFMNetwork
-
-        return DeepFMNetwork(nodes, self.dim, self.hidden, rng)
-
-    def fold(self, nodes: Nodes, *outputs: np.ndarray) -> dict[str, Any]:
-        """The first layer is a user's part plus an item's part, so each is computed once."""
-        vectors, linear, first, first_bias, second, second_bias, last = outputs
-        item_part = vectors[nodes.of_item].reshape(len(nodes.of_item), -1) @ first[self.dim :]
-        tiles = np.pad(item_part, ((0, -len(item_part) % LANES), (0, 0))).reshape(-1, LANES, self.hidden)
-        shallow = fold_design(FM(dim=self.dim).design, nodes, vectors, linear)
-        return {
-            "user_vectors": shallow["user_vectors"],
-            "item_vectors": shallow["item_vectors"],
-            "user_part": vectors[: nodes.users] @ first[: self.dim] + first_bias,
-            "item_part": tiles.transpose(0, 2, 1).copy(),
-            "second": second,
-            "second_bias": second_bias,
-            "last": last[:, 0].copy(),
-        }
+    def keep(self, nodes: Nodes, *outputs: np.ndarray) -> None:
+        """Keep what `score_rows` needs of the network's outputs."""
+        self.user_vectors, self.item_vectors = outputs
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        scores = super().score_rows(users)
-        layers = (self.learned[name] for name in ("item_part", "second", "second_bias", "last"))
-        scores += _perceptron(self.learned["user_part"][users], *layers)[:, : scores.shape[1]]
-        return scores
+        return self.user_vectors[users] @ self.item_vectors.T
+
+    def optimiser(self, pairs: int) -> Optimiser:
+        grown = default_batch(pairs)
+        # A node's share of the mean loss falls as the data grows, so a fixed decay would pull every vector to zero.
+        decay = self.usual_decay * (_PAPER_BATCH / grown) if self.weight_decay is None else self.weight_decay
+        return Optimiser(min(self.batch_size or grown, pairs), decay)
+
+    def trainer(self, nodes: Nodes, optimiser: Optimiser, rng: np.random.Generator) -> Trainer:
+        return TorchTrainer(self.network(nodes, rng), optimiser, self.dropout, rng, self.device)
+
+    def learn(self, train: Purchases, validation: Purchases | None) -> None:
+        rng = np.random.default_rng(self.seed)
+        bought = self.known.bought
+        avoided = sum((part.matrix(train.users) for part in train.never_negative), bought)
+        sampler = TripleSampler(bought, avoided)
+        nodes = Nodes(bought, self.item_attributes(train))
+        optimiser = self.optimiser(len(train))
+        trainer = self.trainer(nodes, optimiser, rng)
+        validate = ValidationScore(train, validation) if validation and self.patience else None
+        cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]
+
+        losses, scores = [], []
+        best_outputs = None
+        with progress(range(self.epochs), type(self).__name__, "epoch") as epochs:
+            for epoch in epochs:
+                learning_rate = self.learning_rate * 0.1 ** sum(epoch >= cut for cut in cuts)
+                losses.append(_train_one_epoch(trainer, sampler.draw(rng), optimiser.batch_size, learning_rate))
+                self._require_finite(losses[-1])
+                if validate is None:
+                    continue
+                outputs = trainer.outputs()
+                self._keep_if_finite(nodes, outputs)
+                scores.append(validate(self))
+                best_epoch = int(np.argmax(scores))
+                if best_epoch == epoch:
+                    best_outputs = outputs
+                waiting_since = max([best_epoch + 1, *cuts])
+                if epoch + 1 - waiting_since >= (self.patience or 0):
+                    break
+        self._keep_if_finite(nodes, best_outputs or trainer.outputs())
+        self.history = History(np.array(losses), np.array(scores))
+
+    def _keep_if_finite(self, nodes: Nodes, outputs: tuple[np.ndarray, ...]) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.keep(nodes, *outputs)
+            # Scores are products of these values, so their squares must be finite too.
+            kept = (*outputs, self.user_vectors, self.item_vectors)
+            self._require_finite([np.square(values).max() for values in kept])
+
+    def _require_finite(self, values: Any) -> None:
+        require(
+            np.isfinite(values).all(),
+            f"{type(self).__name__} diverged. Lower learning_rate, which is {self.learning_rate}.",
+        )
 
 
-@njit(inline="always")
-def _relu(block: Any) -> Any:
-    return where_less(block, 0.0, 0.0, block)
-
-
-@njit(cache=True, nogil=True)
-def _perceptron(
-    user_part: np.ndarray, item_tiles: np.ndarray, second: np.ndarray, bias: np.ndarray, last: np.ndarray
-) -> np.ndarray:
-    """A tile of items at a time, one in each lane, so that no user-by-item-by-unit array is ever made."""
-    scores = np.empty((len(user_part), len(item_tiles) * LANES), np.float32)
-    first = np.empty((len(second), LANES), np.float32)
-    for number in range(len(item_tiles)):
-        tile = item_tiles[number]
-        for user in range(len(user_part)):
-            for unit in range(len(first)):
-                store(first, unit, 0, _relu(load(tile, unit, 0) + user_part[user, unit]))
-            score = filled(0.0)
-            # Four output units share each load of the first layer.
-            for n in range(0, len(last), 4):
-                a, b, c, d = filled(bias[n]), filled(bias[n + 1]), filled(bias[n + 2]), filled(bias[n + 3])
-                for unit in range(len(first)):
-                    value = load(first, unit, 0)
-                    a, b = a + value * second[unit, n], b + value * second[unit, n + 1]
-                    c, d = c + value * second[unit, n + 2], d + value * second[unit, n + 3]
-                score += _relu(a) * last[n] + _relu(b) * last[n + 1] + _relu(c) * last[n + 2] + _relu(d) * last[n + 3]
-            store(scores, user, number * LANES, score)
-    return scores
+def _train_one_epoch(trainer: Trainer, triples: np.ndarray, batch_size: int, learning_rate: float) -> float:
+    """Returns the mean loss of its steps."""
+    firsts = range(0, len(triples), batch_size)
+    losses = [trainer.step(triples[first : first + batch_size], learning_rate) for first in firsts]
+    return float(sum(losses)) / len(losses)

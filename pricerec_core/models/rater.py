@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 
 from pricerec_core.data.ids import id_list
+from pricerec_core.data.known import KnownRatings
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
 from pricerec_core.models.base import Model
+from pricerec_core.models.fitted import FittedRecord
 
 STARS = 5
+
+
+def observed(train: Ratings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The user, the item and the value of each rating."""
+    return train.rows["user"].to_numpy(), train.rows["item"].to_numpy(), train.rows["rating"].to_numpy()
 
 
 class Rater(Model):
@@ -20,8 +27,13 @@ class Rater(Model):
     # Tuning gives a rating model a split of its own training rows, so this is a validation error there.
     tuned_on: ClassVar = ("rmse", -1)
 
-    def learn(self, train: Ratings) -> dict[str, Any]:
-        """Return what `predict_rows` needs. Every user and item of `train` has ratings."""
+    known = FittedRecord(KnownRatings)
+
+    def learn(self, train: Ratings) -> dict[str, Any] | None:
+        """Find what `predict_rows` needs. Set it on `Fitted` attributes, or return it to be added to `self.learned`.
+
+        Every user and item of `train` has ratings.
+        """
         raise NotImplementedError
 
     def predict_rows(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
@@ -29,39 +41,40 @@ class Rater(Model):
         raise NotImplementedError
 
     def fit(self, train: Ratings) -> Self:
+        """Learn afresh from the ratings in `train`, and return this model."""
         require(isinstance(train, Ratings), f"fit takes Ratings, not {type(train).__name__}.")
         require(len(train), "There are no ratings to train on.")
         train = train.without_unused()
-        train = replace(train, rows=train.rows.assign(rating=train.rows["rating"] * STARS / train.scale[1]))
-        with self._learning(
-            users=train.users,
-            items=train.items,
-            scale=np.array(train.scale),
-            mean=np.array(train.rows["rating"].mean()),
-            user_means=train.mean("rating", "user"),
-            item_means=train.mean("rating", "item"),
-        ) as learned:
-            learned.update(self.learn(train))
+        stars = train.rows["rating"] * STARS / train.scale[1]
+        train = replace(train, rows=train.rows.assign(rating=stars))
+        with self._learning() as learned:
+            self.known = KnownRatings.of(train)
+            learned.update(self.learn(train) or {})
         return self
 
     def predict(self, users: Any, items: Any) -> pd.DataFrame:
-        """A prediction for each user and the item beside it, clipped to the scale.
+        """A prediction for each pair, clipped to the scale.
 
-        Where one of the two is not in the training data, the other's mean rating stands in, and where
+        Where the user or the item is not in the training data, the other's mean rating stands in, and where
         neither is, the mean of all. The `source` column says which.
+
+        Args:
+            users: User ids.
+            items: As many item ids, one for each user.
         """
         users, items = id_list(users), id_list(items)
         require(len(users) == len(items), f"There are {len(users)} users but {len(items)} items.")
-        user, item = self.learned["users"].get_indexer(users), self.learned["items"].get_indexer(items)
-        source = np.array(["overall mean", "item mean", "user mean", "model"])[2 * (user >= 0) + (item >= 0)]
+        user, item = self.known.users.get_indexer(users), self.known.items.get_indexer(items)
+        cases = [(user >= 0) & (item >= 0), user >= 0, item >= 0]
+        source = np.select(cases, ["model", "user mean", "item mean"], "overall mean")
         prediction = self.predict_on_scale(user, item)
         return pd.DataFrame({"user": users, "item": items, "prediction": prediction, "source": source})
 
     def predict_on_scale(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         """As `predict`, for positions in the training data. An id that it lacks is at -1."""
-        learned, known = self.learned, (user >= 0) & (item >= 0)
-        means = [learned["user_means"][user], learned["item_means"][item]]
-        stars = np.select([user >= 0, item >= 0], means, learned["mean"])
-        stars[known] = self.predict_rows(user[known], item[known])
+        known, both_known = self.known, (user >= 0) & (item >= 0)
+        stars = np.select([user >= 0, item >= 0], [known.user_means[user], known.item_means[item]], known.mean)
+        stars[both_known] = self.predict_rows(user[both_known], item[both_known])
         require(np.isfinite(stars).all(), f"{type(self).__name__} diverged. Raise its penalties, such as gamma.")
-        return (stars * learned["scale"][1] / STARS).clip(*learned["scale"])
+        lowest, highest = known.scale
+        return (stars * highest / STARS).clip(lowest, highest)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from pricerec_core.data.ids import id_list
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import InputError, require
 from pricerec_core.models import serving
-from pricerec_core.models.base import setting
+from pricerec_core.models.fitted import Fitted, FittedRecord
 from pricerec_core.models.ranker import Ranker, UsesPriceLevels
+from pricerec_core.models.settings import setting
 from pricerec_core.shop.price_blend import signals
-from pricerec_core.shop.price_blend.statistics import gather
+from pricerec_core.shop.price_blend.statistics import Statistics, gather
 
 PARTS = ("similar items", "bought next", "taste", "popularity", "trend", "category", "price")
 _TOP_CANDIDATES, _RANDOM_CANDIDATES = 300, 400
@@ -26,32 +28,40 @@ class PriceBlend(UsesPriceLevels, Ranker):
 
     The weights are learned inside the training rows. Signals from their earlier 80% must pick the last
     20% out of each customer's likeliest candidates, by the softmax loss. The signals are then rebuilt
-    from all the rows. `without` leaves out some of `PARTS`. With `repeats`, buying again counts too.
+    from all the rows. It also takes the settings of `UsesPriceLevels`.
+
+    Args:
+        penalty: EASE's, before it is scaled by the root of the mean history's length.
+        without: Those of `PARTS` to leave out.
+        repeats: Whether buying an item again counts too.
     """
 
-    penalty: float = setting(50.0, least=1e-3)  # EASE's, before it is scaled by the root of the mean history's length
-    without: tuple[str, ...] = ()
-    repeats: bool = setting(False, choices=(False, True))
+    penalty: float = setting(50.0, ge=1e-3)
+    without: tuple[str, ...] = setting(())
+    repeats: bool = setting(False)
+
+    shop = FittedRecord(Statistics)
+    weights = Fitted[np.ndarray]()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(set(self.without) < set(PARTS), f"without lists some of {PARTS}, not {self.without!r}.")
 
-    def _gather(self, data: Purchases) -> dict[str, Any]:
+    def _gather(self, data: Purchases) -> Statistics:
         shop = gather(data, self.item_attributes(data)["level"], self.price_levels, self.penalty, self.repeats)
         sample = signals.histories(shop).take(data.users.get_indexer(data.sample_users(100).users))
         sizes = [np.sqrt(np.square(raw).mean()) or 1 for raw in signals.likeness(shop, sample)]
-        return shop | {"units": np.array(sizes, np.float32)}
+        return replace(shop, units=np.array(sizes, np.float32))
 
-    def _signals(self, shop: dict[str, Any], who: signals.Histories) -> Iterator[signals.Signal]:
+    def _signals(self, shop: Statistics, who: signals.Histories) -> Iterator[signals.Signal]:
         return (signal for signal in signals.signals(shop, who, self.repeats) if signal.part not in self.without)
 
-    def learn(self, train: Purchases, validation: Purchases | None) -> dict[str, Any]:
+    def learn(self, train: Purchases, validation: Purchases | None) -> None:
         examples = list(self._examples(train))
         shop = self._gather(train)
         priors = np.array([signal.prior for signal in self._signals(shop, signals.histories(shop).take(np.arange(1)))])
         weights = fit_softmax(priors, *map(np.concatenate, zip(*examples, strict=True))) if examples else priors
-        return shop | {"weights": weights.astype(np.float32)}
+        self.shop, self.weights = shop, weights.astype(np.float32)
 
     def _examples(self, train: Purchases) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """By customer and candidate: the signals, the credit for a purchase, and whether it could be shown."""
@@ -78,26 +88,26 @@ class PriceBlend(UsesPriceLevels, Ranker):
             yield np.stack([signal.at(at[1]) for signal in found], axis=2), credit, shown[at]
 
     def _score(self, who: signals.Histories) -> np.ndarray:
-        return _blend(who, self._signals(self.learned, who), self.learned["weights"])
+        return _blend(who, self._signals(self.shop, who), self.weights)
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        return self._score(signals.histories(self.learned).take(users))
+        return self._score(signals.histories(self.shop).take(users))
 
     def score_terms(self, user: int, item: int) -> dict[str, float]:
-        who, terms = signals.histories(self.learned).take(np.array([user])), defaultdict[str, float](float)
-        for weight, signal in zip(self.learned["weights"], self._signals(self.learned, who), strict=True):
+        who, terms = signals.histories(self.shop).take(np.array([user])), defaultdict[str, float](float)
+        for weight, signal in zip(self.weights, self._signals(self.shop, who), strict=True):
             terms[signal.term] += weight * signal.at(np.array([[item]])).item()
         return terms
 
     def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
         """Like `recommend`, for a new customer with these item ids. Ids new to the model are skipped."""
-        items = self.learned["items"].get_indexer(id_list(basket))
+        items = self.known.items.get_indexer(id_list(basket))
         require((items >= 0).any(), "The model knows none of the items in the basket.")
-        who = signals.Histories.of_basket(items[items >= 0], len(self.learned["items"]))
+        who = signals.Histories.of_basket(items[items >= 0], len(self.known.items))
         top = serving.Shelf(**filters).best(
-            self.learned, lambda _: self._score(who), np.zeros(1, int), who.times_bought, k
+            self.known, lambda _: self._score(who), np.zeros(1, int), who.times_bought, k
         )
-        return serving.listing(self.learned, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
+        return serving.listing(self.known, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
 
 
 def _blend(who: signals.Histories, found: Iterable[signals.Signal], weights: Iterable[float]) -> np.ndarray:

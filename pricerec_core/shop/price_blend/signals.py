@@ -1,15 +1,19 @@
 """The evidence that PriceBlend weighs: for a block of customers, one number for every item, many times over."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
-from pricerec_core.models.neighbours import ease_scores
-from pricerec_core.shop.price_blend.statistics import FOLLOWERS_KEPT, MOMENTS, PRICE_BANDS, nearness, unit_vectors
-from pricerec_core.training.simd import prefetch
+from pricerec_core.kernels.scoring import add_gathered, bend, sparse_product
+from pricerec_core.shop.price_blend.statistics import (
+    MOMENTS,
+    PRICE_BANDS,
+    Statistics,
+    nearness,
+    unit_vectors,
+)
 
 
 class Histories(NamedTuple):
@@ -52,19 +56,13 @@ class Signal(NamedTuple):
     def add_to(self, scores: np.ndarray, weight: float) -> None:
         rows = np.arange(len(scores)) if self.rows is None else self.rows
         cells = None if self.cells is None else self.cells.astype(np.uint32)
-        _add(scores, np.float32(weight), np.ascontiguousarray(self.table, np.float32), rows.astype(np.int64), cells)
+        add_gathered(
+            scores, np.float32(weight), np.ascontiguousarray(self.table, np.float32), rows.astype(np.int64), cells
+        )
 
 
-@njit(cache=True, nogil=True)
-def _add(scores: np.ndarray, weight: float, table: np.ndarray, rows: np.ndarray, cells: np.ndarray | None) -> None:
-    for customer, row in enumerate(rows):
-        own, values = scores[customer], table[row]
-        for item in range(len(own)):
-            own[item] += weight * (values[item] if cells is None else values[cells[item]])
-
-
-def histories(shop: dict[str, Any]) -> Histories:
-    return Histories(*(shop[name] for name in Histories._fields))
+def histories(shop: Statistics) -> Histories:
+    return Histories(shop.times_bought, shop.recent, shop.moment)
 
 
 def _scaled(matrix: sparse.csr_array, by_row: np.ndarray) -> sparse.csr_array:
@@ -76,51 +74,29 @@ def _shares(weights: sparse.csr_array) -> sparse.csr_array:
     return _scaled(weights, 1 / weights.sum(axis=1))
 
 
-@njit(cache=True, nogil=True)
-def _follow(weights: np.ndarray, starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A mostly empty array times a CSR matrix. scipy would make a sparse result, several times more slowly."""
-    result, present = np.empty_like(weights), np.empty(len(starts), np.uint32)
-    for row in range(len(weights)):
-        own, sums, count = weights[row], result[row], 0
-        for item in range(len(own)):
-            present[np.uint64(count)], sums[item] = item, 0
-            count += own[item] != 0
-        for nth in range(count):
-            for line in range(0, FOLLOWERS_KEPT, 16):
-                later = starts[present[min(nth + 2, count - 1)]] + line
-                prefetch(columns, later)
-                prefetch(values, later)
-            item, weight = present[nth], own[present[nth]]
-            for entry in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-                sums[np.uint32(columns[entry])] += weight * values[entry]
-    return result
-
-
-def likeness(shop: dict[str, Any], who: Histories) -> list[np.ndarray]:
+def likeness(shop: Statistics, who: Histories) -> list[np.ndarray]:
     """Three raw scores: EASE's, and one and two steps from the recent items along what is bought next."""
-    head, own = shop["head"], _shares(who.times_bought.sign())
+    head, own = shop.head, _shares(who.times_bought.sign())
     if len(head) == own.shape[1]:
-        ease = np.ascontiguousarray(ease_scores(shop, shop["bought"], own), np.float32)
+        ease = np.ascontiguousarray(shop.ease.scores(own, shop.bought), np.float32)
     else:
         ease = np.zeros(own.shape, np.float32)
-        for row, scores in zip(ease, ease_scores(shop, shop["bought"], own[:, head]), strict=True):
+        for row, scores in zip(ease, shop.ease.scores(own[:, head], shop.bought), strict=True):
             row[head] = scores
-    followers = shop["followers"].indptr, shop["followers"].indices, shop["followers"].data
-    one_step = _follow(_shares(who.recent).toarray(), *followers)
-    return [ease, one_step, _follow(one_step, *followers)]
+    followers = shop.followers.indptr, shop.followers.indices, shop.followers.data
+    one_step = sparse_product(_shares(who.recent).toarray(), *followers)
+    return [ease, one_step, sparse_product(one_step, *followers)]
 
 
 def _affinity(
-    shop: dict[str, Any], own: sparse.csr_array, cells: np.ndarray, size: int, caution: float, blur: float = 0
+    shop: Statistics, own: sparse.csr_array, cells: np.ndarray, size: int, caution: float, blur: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The log of how much more than the average customer each one buys from each cell, and the items' cells.
 
     Each run of `size` cells is judged by itself. A purchase also counts in the cells within about `blur`
     of its own, and `caution` average purchases are added to every history.
     """
-    usual = (
-        np.bincount(cells, shop["buyers"], (cells.max() // size + 1) * size).reshape(-1, size).astype(np.float32) + 0.1
-    )
+    usual = np.bincount(cells, shop.buyers, (cells.max() // size + 1) * size).reshape(-1, size).astype(np.float32) + 0.1
     usual /= usual.sum(axis=1, keepdims=True)
     counts = sparse.csr_array((own.data, cells[own.indices], own.indptr), (own.shape[0], usual.size)).toarray()
     counts = counts.reshape(-1, size)
@@ -131,32 +107,23 @@ def _affinity(
     return np.log(lift).reshape(own.shape[0], -1), cells
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _bend(raw: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The root of x = max(raw × scale, 0), and 8x + 1, which overwrites `raw`."""
-    root, flat = np.empty(raw.size, np.float32), raw.reshape(-1)
-    for n in range(len(flat)):
-        score = max(flat[n] * scale, np.float32(0))
-        root[n], flat[n] = np.sqrt(score), np.float32(8) * score + np.float32(1)
-    return root.reshape(raw.shape), raw
-
-
-def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Signal]:
+def signals(shop: Statistics, who: Histories, repeats: bool) -> Iterator[Signal]:
+    assert shop.units is not None
     terms = [
         ("similar items", "goes with what they bought"),
         *[("bought next", "often bought after their recent items")] * 2,
     ]
-    for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop["units"], strict=True):
+    for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop.units, strict=True):
         # A root and a logarithm between them can bend the raw score into the shape that the data asks for.
-        root, shifted = _bend(raw, 1 / unit)
+        root, shifted = bend(raw, 1 / unit)
         yield Signal(part, term, 0.1, root)
         yield Signal(part, term, prior, np.log(shifted, out=shifted))
     own = who.times_bought.sign()
-    yield Signal("taste", "suits their broad taste", 0.5, unit_vectors(own @ shop["tastes"], axis=1) @ shop["tastes"].T)
-    yield Signal("popularity", "sells well", 0.1, np.log1p(shop["buyers"])[None], rows=0 * who.moment)
-    for trend in shop["trends"]:
+    yield Signal("taste", "suits their broad taste", 0.5, unit_vectors(own @ shop.tastes, axis=1) @ shop.tastes.T)
+    yield Signal("popularity", "sells well", 0.1, np.log1p(shop.buyers)[None], rows=0 * who.moment)
+    for trend in shop.trends:
         yield Signal("trend", "sells more than usual at this time", 0.3, trend, rows=who.moment)
-    category, level, levels = shop["item_categories"], shop["item_levels"], int(shop["level_count"])
+    category, level, levels = shop.item_categories, shop.item_levels, int(shop.level_count)
     for history in (own, _scaled(who.recent, np.diff(own.indptr) / who.recent.sum(axis=1))):
         yield Signal(
             "category", "from a category they favour", 0.1, *_affinity(shop, history, category, category.max() + 1, 5)
@@ -164,7 +131,7 @@ def signals(shop: dict[str, Any], who: Histories, repeats: bool) -> Iterator[Sig
     prices = {
         "at their price level in this category": (category * levels + level, levels, 2, levels / 10),
         "at their price level across categories": (level, levels, 3, levels / 10),
-        "near the amounts they pay": (shop["item_bands"], PRICE_BANDS, 3, 1.5),
+        "near the amounts they pay": (shop.item_bands, PRICE_BANDS, 3, 1.5),
     }
     for term, cells in prices.items():
         yield Signal("price", term, 0, *_affinity(shop, own, *cells))

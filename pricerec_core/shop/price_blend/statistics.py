@@ -1,5 +1,6 @@
 """What PriceBlend learns about a shop once, before it scores any customer."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,46 @@ import pandas as pd
 from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases
-from pricerec_core.models.neighbours import solve_ease
+from pricerec_core.models.ease import EASESolution
 
 # EASE is solved on at most this many users or, failing that, best sellers. That bounds its time and memory.
 _EASE_ROWS = 6000
 _FOLLOWING, FOLLOWERS_KEPT = 10, 100
 MOMENTS, _TREND_WIDTHS = 100, (3, 15)
 PRICE_BANDS, _TASTES = 20, 32
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """All that the signals need to know about a shop and its customers."""
+
+    # By customer and item.
+    bought: sparse.csr_array
+    times_bought: sparse.csr_array
+    recent: sparse.csr_array  # 1/n for the customer's nth-latest item
+    # By customer: the time to predict for, in hundredths of all purchases.
+    moment: np.ndarray
+    # By item.
+    buyers: np.ndarray
+    followers: sparse.csr_array
+    tastes: np.ndarray
+    item_categories: np.ndarray
+    item_levels: np.ndarray
+    item_bands: np.ndarray  # of price, across all categories
+    # By width, moment and item.
+    trends: np.ndarray
+    level_count: np.ndarray
+    # EASE, and the items that it was solved on.
+    head: np.ndarray
+    diagonal: np.ndarray
+    item_inverse: np.ndarray | None = None
+    user_inverse: np.ndarray | None = None
+    # The usual size of each raw score of likeness.
+    units: np.ndarray | None = None
+
+    @property
+    def ease(self) -> EASESolution:
+        return EASESolution(self.diagonal, self.item_inverse, self.user_inverse)
 
 
 def _followers(train: Purchases) -> sparse.csr_array:
@@ -63,8 +97,7 @@ def unit_vectors(vectors: np.ndarray, axis: int) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=axis, keepdims=True).clip(min=1e-4)
 
 
-def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: float, repeats: bool) -> dict[str, Any]:
-    """All that `signals` needs to know about the shop and its customers."""
+def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: float, repeats: bool) -> Statistics:
     bought, user, item = train.matrix(), train.rows["user"].to_numpy(), train.rows["item"].to_numpy()
     later = train.repeats if repeats else train.repeats[:0]
     row, time = (
@@ -82,18 +115,22 @@ def gather(train: Purchases, levels: np.ndarray, level_count: int, penalty: floa
     buyers = bought.sum(axis=0)
     head = np.sort(np.argsort(-buyers, kind="stable")[: None if len(train.users) <= _EASE_ROWS else _EASE_ROWS])
     bands = (train.item_prices.rank(method="min").to_numpy(dtype=int) - 1) * PRICE_BANDS // len(train.items)
-    return solve_ease(bought[:, head], penalty * (len(train) / len(train.users)) ** 0.5) | {
-        "bought": bought,
-        "times_bought": like_bought(np.bincount(row)),
-        "recent": like_bought(1 / latest.groupby(user).rank(ascending=False)),
-        "moment": np.full(len(train.users), now),
-        "buyers": buyers,
-        "head": head,
-        "followers": _followers(train),
-        "tastes": np.ascontiguousarray(_tastes(bought).T),
-        "trends": _trends(moment, item[row], len(train.items)),
-        "item_categories": train.item_categories,
-        "item_levels": levels,
-        "level_count": np.array(max(level_count, levels.max() + 1)),
-        "item_bands": bands,
-    }
+    ease = EASESolution.solve(bought[:, head], penalty * (len(train) / len(train.users)) ** 0.5)
+    return Statistics(
+        bought=bought,
+        times_bought=like_bought(np.bincount(row)),
+        recent=like_bought(1 / latest.groupby(user).rank(ascending=False)),
+        moment=np.full(len(train.users), now),
+        buyers=buyers,
+        followers=_followers(train),
+        tastes=np.ascontiguousarray(_tastes(bought).T),
+        item_categories=train.item_categories,
+        item_levels=levels,
+        item_bands=bands,
+        trends=_trends(moment, item[row], len(train.items)),
+        level_count=np.array(max(level_count, levels.max() + 1)),
+        head=head,
+        diagonal=ease.diagonal,
+        item_inverse=ease.item_inverse,
+        user_inverse=ease.user_inverse,
+    )

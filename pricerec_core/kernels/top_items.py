@@ -1,0 +1,163 @@
+"""Each user's best candidates out of the whole catalogue, in bounded memory."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pricerec_core.errors import require
+from pricerec_core.kernels.compiler import inlined, serial
+from pricerec_core.kernels.threads import borrowed_from_blas
+from pricerec_core.progress import progress
+
+# A block of scores should fit a cache, but have enough users to pay for its pass over all the items' vectors.
+_CACHED_SCORES, _USERS_PER_BLOCK, _SCORES_PER_BLOCK, _SCORES_AT_ONCE = 2**21, 128, 2**25, 2**28
+# Scores are compared as integers. These stand for an item that may not be shown, for infinity, and for no item.
+_HIDDEN, _INFINITY, _EMPTY = -(2**31), 0x7F800000, -(2**63)
+Rows = tuple[np.ndarray, np.ndarray]  # the starts and indices of a CSR matrix
+
+
+class Candidates(NamedTuple):
+    """Row n may be shown the items that are not in `excluded[n]` and whose group is open to it."""
+
+    excluded: sparse.csr_array
+    item_groups: np.ndarray | None = None
+    open_groups: np.ndarray | None = None  # booleans by row and group; a single row serves all
+
+
+class TopItems(NamedTuple):
+    """Best first. Where a row has fewer than k candidates, its items end in -1."""
+
+    items: np.ndarray
+    scores: np.ndarray
+
+
+@inlined
+def _ordered(bits: np.int32) -> np.int32:
+    """Maps a float's bits to an integer that sorts as the float does, with 0.0 equal to -0.0."""
+    return np.int32(-np.int32(bits & 0x7FFFFFFF)) if bits < 0 else bits
+
+
+@inlined
+def _kth_largest(values: np.ndarray, k: int) -> np.integer:
+    """By bisection, since counting has no branches to mispredict."""
+    low, high = np.int64(_HIDDEN + 1), np.int64(_INFINITY)
+    while high - low > 1:
+        middle, count = np.int32((low + high) // 2), np.int32(0)
+        for n in range(len(values)):
+            count = np.int32(count + (values[n] >= middle))
+        if count == k:
+            return middle
+        low, high = (np.int64(middle), high) if count > k else (low, np.int64(middle))
+    return low
+
+
+@serial
+def _shortlist(
+    bits: np.ndarray, excluded: Rows, members: Rows, open_groups: np.ndarray, tie_rank: np.ndarray, lists: np.ndarray
+) -> np.bool_:
+    """Put each row's k largest keys, and perhaps more, in its list of 2k. Returns whether all scores are finite.
+
+    A key is the score, then the item's tie rank. The items are dealt into piles, and the kth largest of the
+    piles' maxima is a floor under the kth best score, so only k piles need a second look.
+    """
+    k, items = lists.shape[1] // 2, bits.shape[1]
+    piles = 16 * (int(max(3 * k, (k * items / 4) ** 0.5)) // 16 | 1)
+    dealt, maxima = np.full((-(-items // piles), piles), _HIDDEN, np.int32), np.empty(piles, np.int32)
+    scores, largest = dealt.reshape(-1), np.int32(0)
+    for row in range(len(bits)):
+        keys, is_open = lists[row], open_groups[row % len(open_groups)]
+        if not is_open.any():
+            continue
+        for item in range(items):
+            scores[item], largest = _ordered(bits[row, item]), max(largest, np.int32(bits[row, item] & 0x7FFFFFFF))
+        for entry in range(excluded[0][row], excluded[0][row + 1]):
+            scores[excluded[1][entry]] = _HIDDEN
+        for group in np.flatnonzero(~is_open):
+            for entry in range(members[0][group], members[0][group + 1]):
+                scores[members[1][entry]] = _HIDDEN
+        maxima[:] = _HIDDEN
+        for layer in range(len(dealt)):
+            for pile in range(piles):
+                maxima[pile] = max(maxima[pile], dealt[layer, pile])
+        floor, count = np.int64(_kth_largest(maxima, k)) << 32, 0
+        for pile in np.flatnonzero(maxima >= floor >> 32):  # type: ignore[assignment]
+            for item in range(np.uint64(pile), np.uint64(items), np.uint64(piles)):
+                keys[count] = key = np.int64(scores[item]) << 32 | tie_rank[item]
+                count += int(key >= floor)
+                if count == len(keys):  # many ties
+                    keys[:] = np.partition(keys, k)[::-1]
+                    floor, count = keys[k - 1], k
+        keys[count:] = _EMPTY
+    return largest < _INFINITY
+
+
+def _rows(matrix: sparse.csr_array) -> Rows:
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
+
+
+def _groups(pool: Candidates) -> tuple[Rows, np.ndarray]:
+    """The items of each group, and the groups that are open to each row."""
+    if pool.item_groups is None or pool.open_groups is None:
+        return (np.zeros(2, np.uint64), np.zeros(0, np.uint32)), np.ones((1, 1), bool)
+    sizes = np.bincount(pool.item_groups, minlength=pool.open_groups.shape[1])
+    members = np.argsort(pool.item_groups, kind="stable").astype(np.uint32)
+    return (np.r_[0, np.cumsum(sizes)].astype(np.uint64), members), pool.open_groups
+
+
+def top_items(
+    score_rows: Callable[[np.ndarray], np.ndarray],
+    rows: np.ndarray,
+    pools: Sequence[Candidates],
+    tie_order: np.ndarray,
+    k: int,
+) -> list[TopItems]:
+    """The top k of each pool of candidates, scoring each row once. Ties go to items late in `tie_order`."""
+    require(isinstance(k, int | np.integer) and k >= 1, f"k must be a whole number, 1 or more, not {k!r}.")
+    items, k = len(tie_order), min(k, len(tie_order))
+    tie_rank = np.empty(items, np.uint32)
+    tie_rank[tie_order] = np.arange(items, dtype=np.uint32)
+    prepared = [(_rows(pool.excluded), *_groups(pool)) for pool in pools]
+    tops = [TopItems(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)) for _ in pools]
+    size = max(1, _CACHED_SCORES // items, min(_USERS_PER_BLOCK, _SCORES_PER_BLOCK // items))
+
+    def rank_block(first: int) -> None:
+        block = slice(first, first + size)
+        scores = np.ascontiguousarray(score_rows(rows[block]), dtype=np.float32)
+        require(scores.shape == (len(rows[block]), items), "score_rows must give a row a user, a column an item.")
+        for ((starts, excluded), members, is_open), top in zip(prepared, tops, strict=True):
+            lists, is_open = np.full((len(scores), 2 * k), _EMPTY), is_open if len(is_open) == 1 else is_open[block]
+            finite = _shortlist(scores.view(np.int32), (starts[first:], excluded), members, is_open, tie_rank, lists)
+            require(finite, "The model gave scores that are not finite.")
+            lists.sort()
+            keys = lists[:, : k - 1 : -1]
+            top.items[block] = np.where(keys == _EMPTY, -1, tie_order.take(keys & 0xFFFFFFFF))
+            ordered = (keys >> 32).astype(np.int32)
+            top.scores[block] = np.copysign(np.abs(ordered).view(np.float32), ordered.astype(np.float32))
+
+    if 0 < len(rows) <= size:
+        rank_block(0)
+    else:
+        # A block for each thread is faster than all threads on each product, then one on each selection.
+        blocks, fit_in_memory = range(0, len(rows), size), max(1, _SCORES_AT_ONCE // (size * items))
+        with borrowed_from_blas() as threads, ThreadPoolExecutor(min(threads, fit_in_memory)) as executor:
+            list(progress(executor.map(rank_block, blocks), "ranking", "block", len(blocks)))
+    return tops
+
+
+@serial
+def _hits(shown: np.ndarray, starts: np.ndarray, targets: np.ndarray, items: int) -> np.ndarray:
+    hits, wanted_by = np.empty(shown.shape, np.bool_), np.full(items + 1, -1)  # the spare place is for item -1
+    for row in range(len(shown)):
+        for entry in range(starts[row], starts[row + 1]):
+            wanted_by[targets[entry]] = row
+        for rank in range(shown.shape[1]):
+            hits[row, rank] = wanted_by[shown[row, rank]] == row
+    return hits
+
+
+def hits_of(top: TopItems, targets: sparse.csr_array) -> np.ndarray:
+    """For each row and rank, whether the item there is one of the row's targets."""
+    return _hits(top.items, targets.indptr, targets.indices, targets.shape[1])

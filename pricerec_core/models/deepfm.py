@@ -1,0 +1,109 @@
+"""DeepFM: FM plus a perceptron on the same four vectors (Guo et al., 2017)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pricerec_core.data.graph import Nodes
+from pricerec_core.kernels.perceptron import perceptron, tiled
+from pricerec_core.models.factorization import as_one_product
+from pricerec_core.models.fitted import FittedRecord
+from pricerec_core.models.fm import FM, pairwise
+from pricerec_core.models.lazy_torch import Tensor, torch
+from pricerec_core.models.network import Network, bpr_loss, embedding_start, encode_batch, glorot_start, rows
+from pricerec_core.models.neural import DROPOUTS, TorchRanker
+from pricerec_core.models.ranker import UsesPriceLevels
+from pricerec_core.models.settings import setting
+
+
+class DeepFMNetwork(Network):
+    def __init__(self, model: "DeepFM", nodes: Nodes, rng: np.random.Generator) -> None:
+        super().__init__(model.device)
+        ids, dim, hidden = nodes.without_attributes(), model.dim, model.hidden
+        self.first_attribute = ids.count
+        self.item_nodes = self.constant(nodes.of_item)
+        self.id_vectors = self.node_vectors(ids.identity(), embedding_start(rng, ids.count, dim))
+        self.attribute_vectors = self.learnable(embedding_start(rng, nodes.count - ids.count, dim))
+        self.linear = self.learnable(np.zeros(nodes.count))
+        self.first = self.learnable(glorot_start(rng, 4 * dim, hidden))
+        self.first_bias = self.learnable(np.zeros(hidden))
+        self.second = self.learnable(glorot_start(rng, hidden, hidden // 2))
+        self.second_bias = self.learnable(np.zeros(hidden // 2))
+        self.last = self.learnable(glorot_start(rng, hidden // 2, 1))
+
+    def score(self, user: Tensor, items: Tensor) -> Tensor:
+        """Scores in the shape of `items`, whose last axis runs over the users."""
+        i, c, p = self.item_nodes[items.flatten()].T
+        linear = (rows(self.linear, i) + rows(self.linear, c) + rows(self.linear, p)).view(items.shape)
+
+        def of_attribute(table: Tensor, node: Tensor) -> Tensor:
+            return rows(table, node - self.first_attribute).view(*items.shape, -1)
+
+        e_u, e_i = encode_batch(self.id_vectors, user, i)
+        e_i = e_i.view(*items.shape, -1)
+        e_c, e_p = of_attribute(self.attribute_vectors, c), of_attribute(self.attribute_vectors, p)
+        shallow = linear + pairwise(e_u, e_i, e_c, e_p)
+
+        # The first layer takes the four vectors joined. It is applied field by field, since attributes are few.
+        for_user, for_item, for_category, for_level = self.first.chunk(4)
+        first = torch.addmm(self.first_bias, e_u, for_user) + e_i @ for_item
+        first = first + of_attribute(self.attribute_vectors @ for_category, c)
+        first = first + of_attribute(self.attribute_vectors @ for_level, p)
+        second = self.drop(first.relu()) @ self.second + self.second_bias
+        deep = self.drop(second.relu()) @ self.last[:, 0]
+        return shallow + deep
+
+    def loss(self, user: Tensor, bought: Tensor, other: Tensor) -> Tensor:
+        s_ui, s_uj = self.score(user, torch.stack([bought, other]))
+        return bpr_loss(s_ui - s_uj)
+
+    def outputs(self) -> tuple[Tensor, ...]:
+        vectors = torch.cat([self.id_vectors.weight, self.attribute_vectors])
+        return vectors, self.linear, self.first, self.first_bias, self.second, self.second_bias, self.last
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """The trained layers. The first is a user's part plus an item's part, so each is computed once."""
+
+    user_part: np.ndarray
+    item_part: np.ndarray  # in the kernel's tiles
+    second: np.ndarray
+    second_bias: np.ndarray
+    last: np.ndarray
+
+
+class DeepFM(UsesPriceLevels, TorchRanker):
+    """FM's score, plus that of two ReLU layers on the joined vectors of the user, item, category and level.
+
+    It also takes the settings of `UsesPriceLevels` and `TorchRanker`.
+
+    Args:
+        hidden: The units of the first layer, a multiple of 8. The second has half as many.
+        dropout: The share of each layer's units that are zeroed in a training step.
+    """
+
+    hidden: int = setting(64, ge=8, le=4096, multiple_of=8)
+    dropout: float = setting(0.2, ge=0, lt=1)
+
+    usual_decay: ClassVar = 1e-6
+    search_space: ClassVar = DROPOUTS | TorchRanker.search_space
+
+    deep = FittedRecord(Perceptron)
+
+    def network(self, nodes: Nodes, rng: np.random.Generator) -> DeepFMNetwork:
+        return DeepFMNetwork(self, nodes, rng)
+
+    def keep(self, nodes: Nodes, *outputs: np.ndarray) -> None:
+        vectors, linear, first, first_bias, second, second_bias, last = outputs
+        self.user_vectors, self.item_vectors = as_one_product(FM(dim=self.dim).design, nodes, vectors, linear)
+        user_part = vectors[: nodes.users] @ first[: self.dim] + first_bias
+        item_part = vectors[nodes.of_item].reshape(nodes.items, -1) @ first[self.dim :]
+        self.deep = Perceptron(user_part, tiled(item_part), second, second_bias, last[:, 0].copy())
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray:
+        scores, deep = super().score_rows(users), self.deep
+        padded = perceptron(deep.user_part[users], deep.item_part, deep.second, deep.second_bias, deep.last)
+        scores += padded[:, : scores.shape[1]]
+        return scores

@@ -1,0 +1,47 @@
+"""The base of the models that score an item by the items that a user already has."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from pricerec_core.kernels.top_items import Candidates, top_items
+from pricerec_core.models.fitted import Fitted
+from pricerec_core.models.ranker import Ranker
+from pricerec_core.models.settings import setting
+
+
+class ItemToItem(Ranker):
+    """A score that is a sum over the user's items, which `explain` lists."""
+
+    def weights_towards(self, item: int) -> np.ndarray:
+        """What each item, if bought, adds to this item's score."""
+        raise NotImplementedError
+
+    def score_terms(self, user: int, item: int) -> dict[str, float]:
+        weights, own = self.weights_towards(item), self.known.bought[[user]].indices
+        strongest_first = own[np.argsort(-weights[own])]
+        return {f"bought {self.known.items[source]}": weights[source] for source in strongest_first}
+
+
+class Neighbourhood(ItemToItem):
+    """Each bought item passes a score to its most similar items. A subclass says how similar two items are."""
+
+    neighbours: int = setting(500, ge=1)
+
+    similarity = Fitted[sparse.csr_array]()
+
+    def keep_nearest(self, similarity_rows: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Keep the `neighbours` largest positive entries of each item's row, less the item itself."""
+        count = len(self.known.items)
+        others = Candidates(sparse.eye_array(count, format="csr"))
+        (top,) = top_items(similarity_rows, np.arange(count), [others], self.known.tie_order, self.neighbours)
+        is_kept = (top.items >= 0) & (top.scores > 0)
+        starts = np.r_[0, np.cumsum(is_kept.sum(axis=1))].astype(np.int32)
+        self.similarity = sparse.csr_array((top.scores[is_kept], top.items[is_kept], starts), (count, count))
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray:
+        return (self.known.bought[users] @ self.similarity).toarray()
+
+    def weights_towards(self, item: int) -> np.ndarray:
+        return self.similarity[:, [item]].toarray().ravel()

@@ -1,0 +1,71 @@
+"""The settings that each profile gives to the models."""
+
+import json
+from functools import partial
+
+import pandas as pd
+import pytest
+
+import pricerec_core as pr
+from pricerec_core.experiments.checks import assert_personal
+from pricerec_core.experiments.profiles import PROFILES
+
+
+@pytest.fixture
+def study(tmp_path):
+    def study(profile, kind="purchases"):
+        return pr.Study(
+            "any",
+            f"simulated-{kind}",
+            profile,
+            str(tmp_path),
+            {"users": 80 if kind == "purchases" else 20, "items": 80},
+            kind=kind,
+        )
+
+    return study
+
+
+def test_the_full_profile_returns_the_trial_that_is_best_on_validation_rows(study):
+    study = study("full")
+    split = study.split("per-user")
+    (best,) = study.tuned({"EASE": pr.EASE()}, split).values()
+    trials = pd.read_csv(study.folder / "tuning.csv")
+    assert len(trials) == PROFILES["full"].trials and trials["settings"].is_unique
+
+    def score(penalty):
+        return pr.evaluate(pr.EASE(penalty=penalty).fit(split.train), split, 50, on="validation")["ndcg@50"].mean()
+
+    assert score(best.penalty) == pytest.approx(trials["validation ndcg@50"].max())
+    assert score(best.penalty) == max(map(score, pr.EASE.search_space["penalty"])) > score(pr.EASE().penalty)
+
+
+def test_each_repeat_of_a_rating_experiment_is_tuned_on_its_own_training_rows(study):
+    study = study("full", "ratings")
+    study.seeds, split = range(2), partial(study.data.split, 0.8)
+    tuned = study.tuned({"MF": pr.BiasedMF()}, split)
+    used = study.run(tuned, split).table["settings"].map(json.loads)
+    for seed in study.seeds:
+        alone = pr.tune({"MF": pr.BiasedMF()}, split(seed), 2 * PROFILES["full"].trials).best["MF"]
+        assert used[seed] == alone.but(seed=seed).get_params()
+    assert len({(each["gamma"], each["bias_penalty"]) for each in used}) > 1
+
+
+@pytest.mark.parametrize("name", ["BPRMF", "PaDQ", "FM", "DeepFM", "GCMC", "NGCF", "PUP"])
+def test_the_paper_profile_gives_every_ranking_model_the_published_settings(name, study):
+    other = {"learning_rate": 0.3, "weight_decay": 1.0, "batch_size": 7, "epochs": 1, "quantization": "rank"}
+    (model,) = study("paper").tuned({name: getattr(pr, name)().where_it_applies(**other)}, None).values()
+    assert (model.dim, model.learning_rate, model.batch_size, model.epochs) == (64, 0.01, 1024, 200)
+    assert (model.weight_decay, model.decay_at, model.patience) == (5e-8, (0.2, 0.4), None)
+    assert model.get_params().get("quantization", "uniform") == "uniform"
+
+
+def test_the_paper_profile_gives_earp_the_published_settings(study):
+    (model,) = study("paper", "ratings").tuned({"M": pr.EARP(gamma=1, beta=1, grade_count=2)}, None).values()
+    assert (model.gamma, model.beta, model.grade_count) == (0.08, 0.1, 5)
+
+
+@pytest.mark.parametrize("model", [pr.ItemPop(), pr.PUP(learning_rate=1e-9, use_price=False)])
+def test_the_notebooks_check_fails_for_best_sellers_and_for_an_untrained_model(model):
+    with pytest.raises(AssertionError, match=r"best sellers: bad$"):
+        assert_personal({"good": pr.PUP(epochs=6), "bad": model})

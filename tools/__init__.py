@@ -1,0 +1,1 @@
+"""Scripts for the upkeep of the project's own pages."""
