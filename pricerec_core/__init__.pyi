@@ -49,6 +49,7 @@ from .models.rater import Rater as Rater
 from .models.rating_fm import RatingFM as RatingFM
 from .models.registry import MODELS as MODELS
 from .models.settings import setting as setting
+from .shop.catalogue import read_catalogue as read_catalogue
 from .shop.price_blend.model import PriceBlend as PriceBlend
 from .shop.reading.exports import read_purchases as read_purchases
 from .shop.reading.exports import read_ratings as read_ratings

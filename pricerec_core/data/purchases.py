@@ -26,6 +26,11 @@ class Purchases(Pairs):
     are positions in `users` and `catalogue`; `to_frame` gives the ids. `catalogue` is side
     information, known in advance: each item's category and first price. `repeats` lists the later
     purchases, each by its pair's position in `rows` and its time.
+
+    `latest` is what is true today, for data read from a shop's files. It has a row for each of `items`,
+    with the columns price (a unit's list price), category, name, parent (the product that a variant
+    belongs to), stock and last_sold. A name, parent or stock that is unknown is missing. It looks past
+    every split, so it is for serving only: nothing trains on it, and `fingerprint` ignores it.
     """
 
     users: pd.Index
@@ -36,6 +41,7 @@ class Purchases(Pairs):
     cut: str = "global"  # "per-user" if each user's rows end at a time of their own
     never_negative: tuple["Purchases", ...] = field(default=())
     report: Report | None = None
+    latest: pd.DataFrame | None = None
 
     @classmethod
     def from_lines(cls, lines: pd.DataFrame) -> "Purchases":
@@ -126,7 +132,8 @@ class Purchases(Pairs):
     def without_unused(self) -> Self:
         item, has_rows = drop_unused(self.rows["item"].to_numpy(), len(self.items))
         catalogue = _without_empty_categories(self.catalogue[has_rows])
-        return replace(self, catalogue=catalogue, rows=self.rows.assign(item=item))
+        latest = None if self.latest is None else self.latest[has_rows]
+        return replace(self, catalogue=catalogue, rows=self.rows.assign(item=item), latest=latest)
 
     def shuffle_prices(self, seed: int = 0) -> "Purchases":
         """The placebo: items swap prices at random within their category."""

@@ -14,6 +14,7 @@ class Report:
     columns: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    platform: str | None = None
 
     def drop(self, lines: pd.DataFrame, reasons: dict[str, pd.Series]) -> pd.DataFrame:
         """The lines to which no reason applies. A line counts under the first reason that does."""

@@ -8,52 +8,52 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pricerec_core.data.publishers import amazon_category
 from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.report import Report
 from pricerec_core.errors import require
+from pricerec_core.shop.catalogue import read_products
 from pricerec_core.shop.reading import values
-from pricerec_core.shop.reading.columns import EITHER_PRICES, LINE_TOTALS, UNIT_PRICES, find_column, option, plain
+from pricerec_core.shop.reading.columns import (
+    EITHER_PRICES,
+    LINE_TOTALS,
+    UNIT_PRICES,
+    USUAL_NAMES,
+    called,
+    find_column,
+    find_columns,
+    option,
+    plain,
+)
+from pricerec_core.shop.reading.latest import latest_facts
 from pricerec_core.shop.reading.lines import Lines
 from pricerec_core.shop.reading.tables import Table, open_table
 
 _UNDONE = ["refund", "refunded", "return", "returned", "cancelled", "canceled", "void", "voided"]
 
 
-def _find(table: Table, given: dict[str, Any], required: Sequence[str]) -> dict[str, int | None]:
-    return {role: find_column(table.columns, role, name, role in required) for role, name in given.items()}
+def _read(table: Table, given: dict[str, Any], required: Sequence[str], usual: Any = USUAL_NAMES) -> Lines:
+    lines = Lines(table, find_columns(table.columns, given, required, usual=usual))
+    lines.drop({f"no {role} id": lines[role].isna() for role in ("user", "item")})
+    return lines
 
 
-def _join_items(lines: Lines, table: Table, given: dict[str, Any], item: str | None, **money: Any) -> None:
-    """Add the roles in `given` from a table with a line for each item."""
-    shares_name = item is None and lines.names["item"] not in table.columns
-    key = None if shares_name or (item and plain(item) not in map(plain, table.columns)) else lines.names["item"]
-    side = Lines(table, _find(table, {"item": key, **given}, ["item", "price"]))
-    if "price" in side:
-        side.parse_money("price", **money)
-    if "category" in side:
-        side.frame["category"] = values.labels(side["category"])
-        if side.names["category"] == "categories:token_seq":
-            paths = side["category"].map(
-                lambda text: amazon_category(text.strip("'\"").replace('"', "'").split("', '")), "ignore"
-            )
-            side.frame["category"] = paths
-    rows = side.frame.drop(columns="currency", errors="ignore").drop_duplicates()
-    twice = rows.index[rows["item"].duplicated()]
-    require(twice.empty, f"Line {twice.min()} of the items' table describes an item again, differently.")
-    position = pd.Index(rows["item"].astype("str")).get_indexer(lines["item"].cat.categories)[lines["item"].cat.codes]
+def _join_items(lines: Lines, products: Lines) -> None:
+    """Take from the catalogue the price and the category, if the lines have none of their own."""
+    rows = products.frame
+    position = pd.Index(rows["item"]).get_indexer(lines["item"].cat.categories)[lines["item"].cat.codes]
     require((position >= 0).any(), "The two tables have no item id in common. Do their leading zeros differ?")
     if (position < 0).any():
-        lines.report.notes.append(f"{(position < 0).sum():,} lines are of items that the items' table lacks.")
-    for role in rows.columns.drop("item"):
-        lines.frame[role] = rows[role].array.take(position, allow_fill=True)
-        lines.report.columns[role] = f"{side.names[role]} (items' table)"
+        lines.note(f"{(position < 0).sum():,} lines are of items that the items' table lacks.")
+    for role in ("price", "category"):
+        if role in products and role not in lines:
+            lines[role] = rows[role].array.take(position, allow_fill=True)
+            lines.report.columns[role] = f"{products.names[role]} (items' table)"
 
 
 def _unit_prices(lines: Lines, price_is: str | None) -> pd.Series:
     name = plain(lines.names.get("price", "unit price"))
-    if price_is is None and name not in UNIT_PRICES.split():
+    if price_is is None and name not in [*UNIT_PRICES.split(), "listprice"]:
         price_is = "total" if name in LINE_TOTALS.split() else None
         require(
             price_is or "quantity" not in lines or (lines["quantity"].dropna() == 1).all(),
@@ -107,21 +107,15 @@ def read_purchases(
     table = open_table(source, [*given.values(), price, category], encoding, sheet)
     if items is None and isinstance(source, str | Path) and str(source).endswith(".inter"):
         items = beside if (beside := Path(source).with_suffix(".item")).exists() else None
-    positions, elsewhere = _find(table, given, ["user", "item", "time"]), {}
-    # Without a quantity, a line's total is the last resort.
-    tiers = {
-        "price": (UNIT_PRICES, EITHER_PRICES, LINE_TOTALS) if positions["quantity"] is None else (),
-        "category": (),
+    facts = {"price": price, "category": category}
+    elsewhere = {
+        role: name for role, name in facts.items() if items is not None and name and not called(table.columns, name)
     }
-    for role, name in {"price": price, "category": category}.items():
-        here = items is None or not name or plain(name) in map(plain, table.columns)
-        positions[role] = (
-            find_column(table.columns, role, name, role == "price" and items is None, tiers[role]) if here else None
-        )
-        if positions[role] is None:
-            elsewhere[role] = name
-
-    lines = Lines(table, positions)
+    given |= facts | dict.fromkeys(elsewhere, "") | {"name": None, "parent": None}
+    usual = {**USUAL_NAMES, "status": ("financialstatus", "orderstatus", "status")}
+    if find_column(table.columns, "quantity", quantity, False) is None:
+        usual["price"] = (UNIT_PRICES, "listprice", EITHER_PRICES, LINE_TOTALS)
+    lines = _read(table, given, ["user", "item", "time", *(["price"] if items is None else [])], usual)
     if "status" in lines:
         state = values.labels(lines["status"])
         lines.drop(
@@ -133,16 +127,16 @@ def read_purchases(
         )
     if "price" in lines:
         lines.parse_money("price", decimal, currency)
+    catalogue = None
     if items is not None:
-        elsewhere |= {"currency": None} if "price" in elsewhere else {}
-        _join_items(
-            lines,
-            open_table(items, [item, price, category], encoding),
-            elsewhere,
-            item,
-            decimal=decimal,
-            currency=currency,
+        side = open_table(items, [item, price, category], encoding)
+        key = lines.names["item"] if called(side.columns, lines.names["item"]) else None
+        products = read_products(
+            side, {"item": key, **elsewhere, **({"category": ""} if category == "" else {})}, decimal, currency
         )
+        _join_items(lines, products)
+        require("price" in lines, f"Neither table has a column of prices. Name it with {option('price')}.")
+        catalogue = products.frame
     lines.frame["time"] = values.times(lines["time"], dates)
     refund = lines["price"] < 0
     if "quantity" in lines:
@@ -158,7 +152,12 @@ def read_purchases(
     else:
         lines.frame["category"] = pd.Categorical.from_codes(np.zeros(len(lines.frame), np.int8), [NO_CATEGORY])
         lines.report.notes.append("There is no category column, so all items form one category.")
-    return replace(Purchases.from_lines(lines.frame), report=lines.finish())
+    data = Purchases.from_lines(lines.frame)
+    lines["list_price"] = lines["price"]
+    for role in ("name", "parent"):
+        if role in lines:
+            lines[role] = values.labels(lines[role], ids=False)
+    return replace(data, report=lines.finish(), latest=latest_facts(lines.frame, data.items, catalogue))
 
 
 def _one_spelling(category: pd.Series, report: Report) -> pd.Series:
@@ -208,7 +207,7 @@ def read_ratings(
         "currency": currency_column,
     }
     table = open_table(source, given.values(), encoding, sheet)
-    lines = Lines(table, _find(table, given, ["user", "item", "rating"]))
+    lines = _read(table, given, ["user", "item", "rating"])
     lines.frame["rating"] = values.amounts(lines["rating"], decimal)[0]
     lines.drop({"no rating": lines["rating"].isna()})
     if "expenditure" in lines:

@@ -36,7 +36,8 @@ _CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₪₽₺₫฿]|[A-Z]{3}|R|(?i:kr|zł|k�
 _SPACES = "\\s\u00a0\u202f\u2009"
 
 
-def _refuse(column: pd.Series, spelling: object, problem: str) -> NoReturn:
+def refuse(column: pd.Series, spelling: object, problem: str) -> NoReturn:
+    """Stop, naming the first line on which the column has this value."""
     line = column.index[(column == spelling).to_numpy(bool, na_value=False)][0]
     raise InputError(f"Line {line}: {str(spelling)[:60]!r} in the column {column.name!r} {problem}")
 
@@ -57,7 +58,7 @@ class _Spellings:
 
     def refuse(self, mask: pd.Series, problem: str) -> None:
         if mask.any():
-            _refuse(self.column, self.raw[mask.idxmax()], problem)
+            refuse(self.column, self.raw[mask.idxmax()], problem)
 
     def spread(self, values: np.ndarray, missing: object) -> np.ndarray:
         return np.append(values, np.array([missing], values.dtype)).take(self.codes)
@@ -77,14 +78,30 @@ def categorical(text: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, distinct, validate=False), text.index, copy=False)
 
 
-def labels(column: pd.Series) -> pd.Series:
+def is_empty(column: pd.Series) -> pd.Series:
+    """Where a cell holds nothing, or a word for nothing, such as NULL."""
+    found = _Spellings(column)
+    return pd.Series(found.spread(found.text.str.lower().isin(_NOTHING).to_numpy(), True), column.index)
+
+
+def is_set(column: pd.Series) -> pd.Series:
+    """Where a cell holds something other than a no, such as a yes or the date on which something happened."""
+    found = _Spellings(column)
+    unset = found.text.str.lower().isin([*_NOTHING, "no", "n", "false", "f", "0", "0.0", "0.00"])
+    unset |= found.text.str.lower().str.startswith("not ")
+    return pd.Series(found.spread(~unset.to_numpy(), False), column.index)
+
+
+def labels(column: pd.Series, ids: bool = True) -> pd.Series:
     """Ids or names as categorical text. Only an empty cell is missing: NA and null are ids."""
     found = _Spellings(column)
     shortened = found.text.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")
     if found.raw.dtype != "str":
         shortened |= found.raw.map(lambda value: isinstance(value, float) and abs(value) > 2**53).astype(bool)
-    found.refuse(shortened, "is a long id that was rounded as a number. Export that column as text.")
-    text, unusual = found.text.str.replace(r'^="(.*)"$', r"\1", regex=True), ~found.text.str.isascii()
+    found.refuse(shortened & ids, "is a long id that was rounded as a number. Export that column as text.")
+    text, unusual = found.text.copy(), ~found.text.str.isascii()
+    if (guarded := text.str.startswith(("=", "'"))).any():  # ="007" and '007 keep a spreadsheet from reading 7
+        text[guarded] = text[guarded].str.replace(r"""^="(.*)"$|^'(-?\d+)$""", r"\1\2", regex=True)
     if text[text != ""].str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a column of floats
         text = text.str.removesuffix(".0")
     text[unusual] = [unicodedata.normalize("NFC", label) for label in text[unusual]]
@@ -100,7 +117,7 @@ def amounts(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, p
     require(decimal in (None, ".", ","), f"decimal is '.' or ',', not {decimal!r}.")
     if column.dtype.kind in "iuf":
         if np.isinf(column).any():
-            _refuse(column, column[np.isinf(column)].iloc[0], "is not a finite number.")
+            refuse(column, column[np.isinf(column)].iloc[0], "is not a finite number.")
         return column.astype(float), None
     found = _Spellings(column)
     typed = found.of_type(Number)
