@@ -4,6 +4,7 @@ import atexit
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.getLogger("pricerec").setLevel(logging.ERROR)  # the commands print the reader's whole report
     atexit.register(gc.freeze)  # spares a last sweep of every imported object, a sixth of a short command's time
+    # Left to itself SIGTERM ends Python on the spot, with a kernel still running and unfinished files on disk.
+    earlier_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
@@ -49,3 +52,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit("Error: this machine has too little memory for the job. Use a shorter period, or another model.")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)

@@ -1,6 +1,5 @@
 """`pricerec audit`: notebook 16, exported as one page."""
 
-import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,60 +8,49 @@ from pricerec_core.commands.arguments import require_new_output
 from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions
 from pricerec_core.errors import require
 
-# nbconvert's full templates load scripts from the internet. This page needs none, and may load nothing.
-_PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Does price matter in your shop?</title>
-<style>
-body { font: 16px/1.55 system-ui, sans-serif; color: #222; background: #fff }
-body { max-width: 50rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.2rem } img { max-width: 100% } .anchor-link { display: none } .output_area { overflow-x: auto }
-table { border-collapse: collapse; border: 0; margin: 1rem 0; font-size: 14px }
-th, td { border: 0; border-bottom: 1px solid #ddd; padding: .3rem .7rem; text-align: right }
-tbody th { text-align: left }
-pre { background: #f6f6f6; padding: .8rem; font-size: 13px; white-space: pre-wrap }
-blockquote { border-left: 4px solid #0077bb; background: #f0f7fb; margin: 1rem 0; padding: .2rem 1rem }
-</style></head><body>BODY</body></html>
-"""
+_TABLES = ("recommendations.csv", "customers.csv")
 
 
 def audit(files: list[Path], /, *, out: Path, repeats: bool = False, reading: ReadingOptions = NO_OPTIONS) -> None:
-    """Report whether price matters to a shop's customers.
+    """Report how personal lists do against best sellers, and whether price matters.
 
     Args:
         files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed.
-        out: The folder for report.html and recommendations.csv.
-        repeats: Count repeat purchases as targets too.
+        out: The folder for report.html, recommendations.csv and customers.csv.
+        repeats: Count buying a product again as a purchase to foresee.
     """
     from nbconvert import HTMLExporter
 
     from pricerec_core.commands.notebooks import execute, find_notebook
     from pricerec_core.export import write_text
+    from pricerec_core.shop.audit.layout import fill
     from pricerec_core.shop.sources import describe
+    from pricerec_core.storage import atomic_write
 
-    require(len(files) == 1, "The audit reads one file.")
-    file = files[0]
-    require(file.is_file(), f"There is no file at {file}.")
-    report, recommendations = out / "report.html", out / "recommendations.csv"
-    for path in (report, recommendations):
-        require_new_output(path, file, reading.items)
-    notebook, dataset = find_notebook("16"), str(file.resolve())
-    print(f"Auditing {file.name}. A million lines take a few minutes.", flush=True)
-    with TemporaryDirectory() as scratch:
-        os.environ["PRICEREC_CACHE"] = scratch  # cached runs hold customers' ids, and must not outlive the command
+    for file in files:
+        require(file.is_file(), f"There is no file at {file}.")
+    for name in ("report.html", *_TABLES):
+        require_new_output(out / name, *files, reading.items)
+    print(f"Auditing {', '.join(file.name for file in files)}. A million lines take a few minutes.\n", flush=True)
+
+    notebook, dataset = find_notebook("16"), str(files[0].resolve())
+    # The results hold customers' ids, so even unfinished ones stay in the folder that the user chose.
+    with TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
         parameters = {
             "dataset": dataset,
-            "profile": "full",
-            "out": scratch,
+            "files": [str(file) for file in files],
             "reading": reading.keywords(),
             "repeats": repeats,
+            "profile": "full",
+            "out": scratch,
         }
-        executed = execute(notebook, parameters, Path(scratch, notebook.name))
-        options = {"exclude_input": True, "exclude_input_prompt": True, "exclude_output_prompt": True}
-        body, _ = HTMLExporter(template_name="basic", **options).from_notebook_node(executed)
+        executed = execute(notebook, parameters, executed=None)
+        exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
+        body, _ = exporter.from_notebook_node(executed)
         results = Path(scratch, describe(dataset).folder, notebook.stem)
-        shutil.move(results / recommendations.name, recommendations)
+        for name in _TABLES:
+            with atomic_write(out / name) as copy:
+                shutil.copyfile(results / name, copy)
+        write_text(fill("page", body=body), out / "report.html")
         print((results / "verdict.txt").read_text(encoding="utf-8"))
-    write_text(_PAGE.replace("BODY", body), report)
-    print(f"Report: {report.resolve()}\nRecommendations: {recommendations.resolve()}")
+    print(f"\nThe report is {(out / 'report.html').resolve()}. Beside it are {' and '.join(_TABLES)}.")

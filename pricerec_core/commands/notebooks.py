@@ -87,11 +87,19 @@ class ThisPython(AsyncKernelManager):
         return KernelSpecManager(kernel_dirs=[])
 
 
-def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
-    """Run one notebook, with its progress bars on this terminal instead of in its outputs."""
-    executed.parent.mkdir(parents=True, exist_ok=True)
+def execute(notebook: Path, parameters: dict[str, Any], executed: Path | None) -> Any:
+    """Run one notebook, with its progress bars on this terminal instead of in its outputs.
+
+    Args:
+        notebook: The notebook's file.
+        parameters: Values for the names in its first cell.
+        executed: Where to save it with its outputs, or None to only return it.
+    """
+    if executed:
+        executed.parent.mkdir(parents=True, exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # its errors are raised as well as logged
-    paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]  # papermill formats them
+    # papermill fills in a path's {braces}.
+    paths = [path and str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]
     os.environ.setdefault("PRICEREC_PROGRESS", "text")
     os.environ.pop("MPLBACKEND", None)  # any other than the kernel's own would leave the figures out
     try:
@@ -110,10 +118,12 @@ def execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Any:
             f"{notebook.stem} stopped: its Python process was killed. The usual cause is too little memory."
         ) from error
     except papermill.PapermillExecutionError as error:
-        cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue} (see {executed})"
+        where = f" (see {executed})" if executed else ""
+        cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue}{where}"
         raise InputError(f"{notebook.stem} stopped: {cause}") from error
     for cell in result.cells:
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    nbformat.write(result, executed)
+    if executed:
+        nbformat.write(result, executed)
     return result

@@ -1,0 +1,133 @@
+"""The audit's experiment: make lists from the earlier orders, and score them on the latest."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import pricerec_core as pr
+from pricerec_core.errors import require
+from pricerec_core.progress import progress
+
+LIST_LENGTH = 10
+SHUFFLES = 3
+#: Two prices count as different if the higher is more than this many times the lower: 9.99 and 10.00 do not.
+PRICE_GAP = 1.05
+# With more customers than this, and more products too, EASE takes minutes.
+_EASE_LIMIT = 15_000
+
+
+class RecentBestSellers(pr.Ranker):
+    """What sold most in the last quarter of the training purchases, which are as many as the trial holds out."""
+
+    def learn(self, train: pr.Purchases, validation: pr.Purchases | None) -> dict[str, Any]:
+        sales = every_sale(train)
+        recent = sales[sales["time"] >= sales["time"].quantile(0.75)]
+        return {"sales": np.bincount(recent["item"], minlength=len(train.items)).astype(float)}
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray:
+        return np.tile(self.learned["sales"], (len(users), 1))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How each kind of list did. Each table has a row a tested customer, and the columns of `score`.
+
+    Attributes:
+        orders: All the shop's purchases.
+        split: Their earlier 80% and their latest 20%.
+        list_length: How many products of each list count towards its `hits`.
+        real_prices: The personal lists.
+        no_prices: The same, made without prices.
+        shuffled_prices: The same, after products swapped prices within their category. A table for each shuffle.
+        share_moved: The share of the earlier purchases whose price a shuffle changes.
+        best_sellers: The best sellers of all the earlier orders.
+        recent_best_sellers: Those of their last quarter.
+        ease: A standard model that knows no prices, unless the shop is too large for it.
+    """
+
+    orders: pr.Purchases
+    split: pr.Split
+    list_length: int
+    real_prices: pd.DataFrame
+    no_prices: pd.DataFrame
+    shuffled_prices: list[pd.DataFrame]
+    share_moved: float
+    best_sellers: pd.DataFrame
+    recent_best_sellers: pd.DataFrame
+    ease: pd.DataFrame | None
+
+    @property
+    def stronger_best_sellers(self) -> pd.DataFrame:
+        """Personal lists must beat both kinds of best sellers, so they are held to the one that did better."""
+        return max(self.best_sellers, self.recent_best_sellers, key=lambda scores: scores["hits"].sum())
+
+    def means(self) -> pd.DataFrame:
+        """A row for each kind of list, with its mean scores."""
+        kinds = {
+            "PriceBlend": self.real_prices,
+            "PriceBlend, no prices": self.no_prices,
+            "PriceBlend, shuffled prices": pd.concat(self.shuffled_prices),
+            "Best sellers": self.best_sellers,
+            "Recent best sellers": self.recent_best_sellers,
+            "EASE": self.ease,
+        }
+        return pd.DataFrame({name: scores.mean() for name, scores in kinds.items() if scores is not None}).T
+
+
+def every_sale(purchases: pr.Purchases) -> pd.DataFrame:
+    """The item and time of first purchases and repeats alike."""
+    repeats = purchases.repeats.assign(item=purchases.rows["item"].to_numpy()[purchases.repeats["row"]])
+    return pd.concat([purchases.rows[["item", "time"]], repeats[["item", "time"]]], ignore_index=True)
+
+
+def share_moved(real: pr.Purchases, shuffled: pr.Purchases) -> float:
+    """The share of purchases whose product has a different price after the shuffle."""
+    before, after = real.item_prices.to_numpy(), shuffled.item_prices.to_numpy()
+    moved = np.maximum(before, after) > PRICE_GAP * np.minimum(before, after)
+    return float(moved[real.rows["item"]].mean())
+
+
+def score(model: pr.Ranker, split: pr.Split, list_length: int) -> pd.DataFrame:
+    """Fit a copy of the model, and give each tested customer's scores.
+
+    `hits` counts the products of their list that they went on to buy. `ndcg@50` is the finer measure.
+    """
+    metrics = pr.evaluate(model.but().fit(split.train), split, k=[list_length, 50])
+    bought_later = pd.Series(np.bincount(split.test.rows["user"]), split.test.users)
+    hits = metrics[f"recall@{list_length}"] * bought_later[metrics.index]
+    return metrics[["ndcg@50", "recall@50"]].assign(hits=hits.round().astype(int))
+
+
+def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
+    """Train on the earlier 80% of the purchases, and test on the latest 20%.
+
+    Args:
+        orders: The shop's purchases.
+        repeats: Whether buying a product again counts as a purchase to foresee.
+    """
+    split = orders.split("global", repeats=repeats, validate=False)
+    returning = split.test.users.isin(split.train.users).sum()
+    require(
+        returning >= 10,
+        "An audit needs ten or more customers with both early and late orders, "
+        f"and this export has {returning} of {len(orders.users):,}. Export a longer period.",
+    )
+    # In a shop with few products, any list of ten would hold most of them.
+    length = int(np.clip(len(orders.items) // 4, 1, LIST_LENGTH))
+    blend = pr.PriceBlend(repeats=repeats)
+    shuffles = [split.shuffle_prices(seed) for seed in range(SHUFFLES)]
+    suits_ease = min(len(split.train.users), len(split.train.items)) <= _EASE_LIMIT
+    return Trial(
+        orders=orders,
+        split=split,
+        list_length=length,
+        real_prices=score(blend, split, length),
+        no_prices=score(blend.but(without=("price",)), split, length),
+        shuffled_prices=[score(blend, shuffled, length) for shuffled in progress(shuffles, "shuffles", "shuffle")],
+        share_moved=float(np.mean([share_moved(split.train, shuffled.train) for shuffled in shuffles])),
+        best_sellers=score(pr.ItemPop(), split, length),
+        recent_best_sellers=score(RecentBestSellers(), split, length),
+        ease=score(pr.EASE(), split, length) if suits_ease else None,
+    )
