@@ -1,9 +1,11 @@
 """Where files live, and how they are written safely."""
 
 import os
+import shutil
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -33,11 +35,32 @@ def output_folder(profile: str, public_data: bool) -> Path:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` on success, so that no reader sees half a file."""
+    """Yield a scratch path that replaces `path` on success, so that no reader sees half a file.
+
+    A file that is replaced keeps its permissions. Until then the scratch file is its owner's alone.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        if path.exists():
+            scratch.touch(mode=0o600, exist_ok=False)
         yield scratch
+        with suppress(FileNotFoundError):  # nothing is replaced
+            _copy_permissions(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    before = old.stat()
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # a member may set the group, and only root the owner
+            os.chown(new, -1, before.st_gid)
+            os.chown(new, before.st_uid, -1)
+    with suppress(PermissionError):  # a file system without modes
+        if new.stat().st_gid == before.st_gid:
+            shutil.copystat(old, new)  # unlike chmod, this brings an access control list along
+            os.utime(new)
+        else:
+            new.chmod(stat.S_IMODE(before.st_mode) & ~stat.S_IRWXG)

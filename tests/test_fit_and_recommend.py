@@ -26,7 +26,7 @@ def test_fit_keeps_every_customer_and_recommend_keeps_their_ids():
     Path("stock.csv").write_text("SKU\nTEA-16\nCOF-07\nWIN-03\n")
     filters = ["--in-stock", "stock.csv", "--categories", "Tea", "Coffee", "--max-price", 50]
     lines = run("recommend", "shop.model", "--users", "0007,7", *filters).splitlines()[1:]
-    assert [line.split(",")[:2] + line.split(",")[-1:] for line in lines] == [
+    assert [line.split(",")[:2] + line.split(",")[6:7] for line in lines] == [
         ["0007", "COF-07", "model"],
         ["7", "COF-07", "popular"],
     ]

@@ -9,9 +9,9 @@ MODEL = Fixed(table={"a": 3, "b": 1, "c": 2}).fit(purchases(ROWS))
 
 def test_the_table_is_in_the_callers_order_with_a_labelled_fallback():
     assert MODEL.recommend(["v", "new", "u", "v"], k=1).to_numpy().tolist() == [
-        ["v", "a", 1, 3, 1, "tea", "model"],
-        ["new", "b", 1, 2, 6, "tea", "popular"],
-        ["u", "c", 1, 2, 9, "soap", "model"],
+        ["v", "a", 1, 3, 1, "tea", "model", "a", "among their best matches"],
+        ["new", "b", 1, 2, 6, "tea", "popular", "b", "among the best sellers"],
+        ["u", "c", 1, 2, 9, "soap", "model", "c", "among their best matches"],
     ]
 
 

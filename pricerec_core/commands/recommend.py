@@ -1,7 +1,10 @@
 """`pricerec recommend`."""
 
 import math
+import os
 import sys
+from collections.abc import Container
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,14 +18,81 @@ from pricerec_core.errors import require
 Words = Annotated[list[str] | None, Parameter(consume_multiple=1)]
 
 
-def _stock(path: Path, column: str | None) -> Any:
-    from pricerec_core.shop.reading.columns import find_column
-    from pricerec_core.shop.reading.tables import open_table
-    from pricerec_core.shop.reading.values import labels
+@Parameter(name="*", group="Reading the --in-stock file")
+@dataclass(frozen=True, kw_only=True)
+class CatalogueOptions:
+    """The keywords of `read_catalogue`. None leaves the choice to the reader.
 
-    table = open_table(path, [column])
-    position = find_column(table.columns, "item", column, required=True) or 0
-    return labels(table.read([position])[position].rename(table.columns[position])).dropna().unique()
+    Args:
+        item: The column of ids.
+        price: The price column, or '' for none.
+        category: The category column, or '' for none.
+        name: The column of product names, or '' for none.
+        stock: The column of units in stock, or '' for none.
+        parent: The column that names a variant's product, or '' for none.
+        status: The column that says whether an item is active, or '' for none.
+        decimal: The decimal mark: a point or a comma.
+        currency: Keep only the lines in this currency.
+        encoding: The text's encoding, if it is not UTF-8.
+        sheet: The sheet of a workbook.
+    """
+
+    item: str | None = None
+    price: str | None = None
+    category: str | None = None
+    name: str | None = None
+    stock: str | None = None
+    parent: str | None = None
+    status: str | None = None
+    decimal: str | None = None
+    currency: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def read(self, path: Path | None) -> Any:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        require(path or not given, f"--{min(given, default='')} is for reading the --in-stock file, and none is given.")
+        return pr.read_catalogue(path, **given) if path else None
+
+
+NO_OPTIONS = CatalogueOptions()
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _ids(words: list[str], known: Container[str], fate_of_unknown: str) -> list[str]:
+    """Ids may also be joined by commas. Those that are unknown are named."""
+    ids = [part for word in words for part in ([word] if word in known else word.split(",")) if part]
+    if unknown := [each for each in ids if each not in known]:
+        _note(f"{fate_of_unknown}: {', '.join(map(repr, unknown[:10]))}")
+    return ids
+
+
+def _excluded(words: list[str], model: "pr.Ranker", catalogue: Any, out: Path | None) -> list[str]:
+    """The ids to exclude. A word that is no id may name a file of them."""
+    products = model.known_products.today(catalogue)
+    known = products.ids.append(products.parents).unique()
+    ids = []
+    for word in words:
+        if word in known or not os.path.isfile(word):  # noqa: PTH113 (pathlib fails on a long word)
+            ids.append(word)
+            continue
+        if out:
+            require_new_output(out, word)
+        ids += pr.read_catalogue(word, price="", stock="", status="", category="")["item"].tolist()
+    return _ids(ids, known, "Neither an item nor a file, so there is nothing to exclude")
+
+
+def _note_discontinued(model: "pr.Ranker") -> None:
+    from pricerec_core.models.products import seems_discontinued
+
+    if len(ids := model.known.items[seems_discontinued(model.known)]):
+        _note(
+            f"Unsold for over a year, so not offered unless --in-stock lists them: {len(ids):,} of "
+            f"{len(model.known.items):,} items, such as {', '.join(map(repr, ids[:3]))}."
+        )
 
 
 def recommend(
@@ -30,53 +100,66 @@ def recommend(
     /,
     *,
     users: Words = None,
+    basket: Words = None,
+    cheaper_than: str | None = None,
+    dearer_than: str | None = None,
     k: Annotated[int, Parameter(name="-k")] = 10,
     out: Path | None = None,
-    include_bought: bool = False,
+    include_bought: Annotated[bool | None, Parameter(negative="--not-bought")] = None,
     in_stock: Path | None = None,
-    item: str | None = None,
+    exclude: Words = None,
     categories: Words = None,
     min_price: float = 0.0,
     max_price: float = math.inf,
+    reading: CatalogueOptions = NO_OPTIONS,
 ) -> None:
-    """Recommend items from a saved model.
+    """Recommend items from a saved model: for customers, for a basket, or in place of a product.
 
     Args:
         model: A file written by fit.
         users: The customers' ids. By default, every customer.
-        k: How many items for each customer.
+        basket: List what goes with these items, or with one.
+        cheaper_than: List cheaper alternatives to this item.
+        dearer_than: List dearer alternatives to this item.
+        k: How many items on each list.
         out: A .csv, .jsonl or .parquet file. By default, CSV is printed.
-        include_bought: Also recommend what a customer already bought.
-        in_stock: A table of the items that may be recommended.
-        item: The item column of that table.
+        include_bought: Whether to offer what a customer already bought. By default, only if fitted with repeats.
+        in_stock: Today's catalogue: the items on offer, perhaps with their stock, price, category, name and parent.
+        exclude: Items never to offer: ids, or files of ids.
         categories: Recommend only from these.
         min_price: Recommend nothing cheaper.
         max_price: Recommend nothing dearer.
     """
     from pricerec_core.export import csv_text, write_table
 
+    asked = [each for each in (users, basket, cheaper_than, dearer_than) if each is not None]
+    require(len(asked) <= 1, "Give only one of --users, --basket, --cheaper-than and --dearer-than.")
     if out:
         require_new_output(out, model, in_stock)
     loaded = pr.load_model(model)
     require(hasattr(loaded, "recommend"), f"{model.name} predicts ratings. Use its predict method from Python.")
-    known = loaded.learned["users"]
-    if users:
-        users = [part for user in users for part in ([user] if user in known else user.split(",")) if part]
-        if strangers := [user for user in users if user not in known]:
-            print(
-                f"Not in the model, so given the best sellers: {', '.join(map(repr, strangers[:10]))}", file=sys.stderr
-            )
-    table = loaded.recommend(
-        users,
-        k,
-        items=_stock(in_stock, item) if in_stock else None,
-        include_bought=include_bought,
-        categories=categories,
-        min_price=min_price,
-        max_price=max_price,
-    )
+    catalogue = reading.read(in_stock)
+    if catalogue is None:
+        _note_discontinued(loaded)
+    filters = {"items": catalogue, "categories": categories, "min_price": min_price, "max_price": max_price}
+    if exclude:
+        filters["exclude"] = _excluded(exclude, loaded, catalogue, out)
+    if include_bought is not None:
+        filters["include_bought"] = include_bought
+
+    if basket:
+        basket = _ids(basket, loaded.known.items, "Not in the model, so skipped")
+        table = loaded.recommend_for_basket(basket, k, **filters)
+    elif cheaper_than is not None:
+        table = loaded.alternatives(cheaper_than, "cheaper", k, **filters)
+    elif dearer_than is not None:
+        table = loaded.alternatives(dearer_than, "dearer", k, **filters)
+    else:
+        users = users and _ids(users, loaded.known.users, "Not in the model, so given the best sellers")
+        table = loaded.recommend(users, k, **filters)
+
     if table.empty:
-        print("No item passes the filters.", file=sys.stderr)
+        _note("No item passes the filters.")
     if out:
         write_table(table, out)
         print(f"Wrote {len(table):,} recommendations to {out}.")

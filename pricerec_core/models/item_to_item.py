@@ -8,6 +8,7 @@ from scipy import sparse
 from pricerec_core.kernels.top_items import Candidates, top_items
 from pricerec_core.models.fitted import Fitted
 from pricerec_core.models.ranker import Ranker
+from pricerec_core.models.reasons import GOES_WITH_HISTORY, Reasons, Scored, strongest_partner, strongest_term
 from pricerec_core.models.settings import setting
 
 
@@ -17,6 +18,21 @@ class ItemToItem(Ranker):
     def weights_towards(self, item: int) -> np.ndarray:
         """What each item, if bought, adds to this item's score."""
         raise NotImplementedError
+
+    def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For each item, the one in its row's basket that adds most to its score. -1 leaves that unsaid."""
+        return np.full(len(items), -1)
+
+    def with_reasons(self, baskets: sparse.csr_array, scores: np.ndarray) -> Scored:
+        def reasons(rows: np.ndarray, items: np.ndarray) -> Reasons:
+            listed = scores[rows, items]
+            partners = np.where(listed > 0, self.partners(baskets, rows, items), -1)
+            return Reasons(strongest_term({GOES_WITH_HISTORY: listed}), partners)
+
+        return Scored(scores, reasons)
+
+    def score_with_reasons(self, users: np.ndarray) -> Scored:
+        return self.with_reasons(self.known.bought[users], self.score_rows(users))
 
     def score_terms(self, user: int, item: int) -> dict[str, float]:
         weights, own = self.weights_towards(item), self.known.bought[[user]].indices
@@ -42,6 +58,13 @@ class Neighbourhood(ItemToItem):
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         return (self.known.bought[users] @ self.similarity).toarray()
+
+    def score_basket(self, counts: sparse.csr_array) -> Scored:
+        basket = counts.sign()
+        return self.with_reasons(basket, (basket @ self.similarity).toarray())
+
+    def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return strongest_partner(baskets, rows, items, lambda *pair: self.similarity[pair])
 
     def weights_towards(self, item: int) -> np.ndarray:
         return self.similarity[:, [item]].toarray().ravel()

@@ -1,9 +1,11 @@
 """The base of all ranking models."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pricerec_core.data.ids import locate
 from pricerec_core.data.known import Known
@@ -13,6 +15,8 @@ from pricerec_core.errors import InputError, require
 from pricerec_core.models import serving
 from pricerec_core.models.base import Model
 from pricerec_core.models.fitted import FittedRecord
+from pricerec_core.models.products import Products
+from pricerec_core.models.reasons import HIGH_SCORE, Scored
 from pricerec_core.models.settings import setting
 
 
@@ -33,6 +37,19 @@ class Ranker(Model):
         """Named parts that add up to one score. Only additive models have them."""
         raise InputError(f"{type(self).__name__}'s score is not a sum of terms that can be named.")
 
+    def score_with_reasons(self, users: np.ndarray) -> Scored:
+        """`score_rows`, and a way to word the reasons for some of those scores."""
+        return Scored.because(HIGH_SCORE, self.score_rows(users))
+
+    def score_basket(self, counts: sparse.csr_array) -> Scored | None:
+        """Likewise for a new customer, given one row with their count of each item. None if the model cannot."""
+        return None
+
+    @property
+    def lists_reorders(self) -> bool:
+        """Whether a customer's list may by default hold what they have bought."""
+        return False
+
     def fit(self, train: Purchases, validation: Purchases | None = None) -> Self:
         """Learn afresh, and return this model.
 
@@ -42,6 +59,7 @@ class Ranker(Model):
         """
         require(isinstance(train, Purchases), f"fit takes Purchases, not {type(train).__name__}.")
         require(len(train), "There are no purchases to train on.")
+        vars(self).pop("known_products", None)
         with self._learning() as learned:
             self.known = Known.of(train)
             learned.update(self.learn(train, validation) or {})
@@ -59,16 +77,50 @@ class Ranker(Model):
         return pd.Series(self.score_terms(row, column), dtype=float, name="contribution").rename_axis("term")
 
     def recommend(self, users: object = None, k: int = 10, unknown: str = "popular", **filters: Any) -> pd.DataFrame:
-        """The top items for each user.
+        """The top items for each user: user, item, rank, score, price, category, source, name and reason.
 
         Args:
             users: One id or many. By default, everybody in the training data.
             k: The length of each list.
             unknown: A user who is not in the training data gets the best sellers, marked "popular" in the
                 `source` column. With "error", they are an error.
-            filters: Those of `serving.Shelf`.
+            filters: Those of `serving.Shelf`: include_bought, items, exclude, categories, min_price and max_price.
         """
-        return serving.recommend(self.known, self.score_rows, users, k, unknown, serving.Shelf(**filters))
+        shelf = serving.Shelf(**{"include_bought": self.lists_reorders} | filters)
+        offer = shelf.offer(self.known_products, k)
+        return serving.for_users(self.known, self.score_with_reasons, offer, users, unknown, shelf.include_bought)
+
+    def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
+        """What goes with a basket or with one item: the list for a new customer who has just bought it.
+
+        Args:
+            basket: One item id or many. Ids new to the model are skipped.
+            k: The length of the list.
+            filters: Those of `recommend`.
+        """
+        shelf = serving.Shelf(**filters)
+        offer = shelf.offer(self.known_products, k)
+        return serving.for_basket(type(self).__name__, self.score_basket, offer, basket, shelf.include_bought)
+
+    def alternatives(self, item: object, price: str = "cheaper", k: int = 10, **filters: Any) -> pd.DataFrame:
+        """Other products of an item's category, at a lower or a higher price today.
+
+        They are ranked for a buyer of that item. Where the model cannot score a basket, or the item has no
+        sales, they are ranked as best sellers, and marked "popular" in the `source` column.
+
+        Args:
+            item: Its id. It need not be in stock.
+            price: "cheaper" or "dearer".
+            k: The length of the list.
+            filters: Those of `recommend`.
+        """
+        offer = serving.Shelf(**filters).offer(self.known_products, k)
+        return serving.alternatives(self.known, self.score_basket, offer, item, price)
+
+    @cached_property
+    def known_products(self) -> Products:
+        """Each item's latest price, category and name, and whether it is on offer."""
+        return Products.of(self.known)
 
 
 class UsesPriceLevels(Model):

@@ -1,4 +1,4 @@
-"""Recommendations in the shop's own ids."""
+"""Recommendations in the shop's own ids: for customers, for a basket, and in place of a product."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,62 +9,150 @@ from scipy import sparse
 
 from pricerec_core.data.ids import id_list, locate
 from pricerec_core.data.known import Known
-from pricerec_core.errors import require
-from pricerec_core.kernels.top_items import Candidates, TopItems, top_items
+from pricerec_core.data.purchases import NO_CATEGORY
+from pricerec_core.errors import InputError, require
+from pricerec_core.models.picking import Lists, Offer, joined
+from pricerec_core.models.products import Products
+from pricerec_core.models.reasons import Scored
+
+#: The scores for a new customer with these counts of each item, or None from a model that cannot say.
+BasketScorer = Callable[[sparse.csr_array], Scored | None]
+
+_SOURCES = pd.array(["popular", "model", "new"], dtype="str")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shelf:
-    """What may be recommended. `items` is an allow-list, such as the stock; ids new to the model are skipped."""
+    """What may be recommended. Prices and categories are today's.
+
+    Args:
+        include_bought: Whether a list may hold what its customer has bought.
+        items: What is on offer. Either ids, of which those new to the model are skipped, or a table with the
+            column item and any of category, price, name, stock and parent. A table's items that are new to the
+            model come after all others, and those whose stock is 0 or less are not offered.
+        exclude: Ids never to offer, or a table with the column item. A parent's id stands for all its variants.
+        categories: Offer only these.
+        min_price: Offer nothing cheaper.
+        max_price: Offer nothing dearer.
+    """
 
     include_bought: bool = False
     items: object = None
+    exclude: object = None
     categories: object = None
     min_price: float = 0.0
     max_price: float = np.inf
 
-    def offered(self, known: Known) -> np.ndarray:
+    def offer(self, products: Products, k: int) -> Offer:
         require(self.min_price <= self.max_price, "min_price must not be above max_price.")
-        offered = (known.item_prices >= self.min_price) & (known.item_prices <= self.max_price)
-        if self.items is not None:
-            allowed = id_list(self.items)
-            listed = known.items.isin(allowed)
-            require(allowed.empty or listed.any(), f"The model knows none of the allowed items: {list(allowed[:3])}")
-            offered &= listed
+        products = products.today(self.items)
+        is_offered = products.is_available.copy()
+        if self.min_price > 0 or self.max_price < np.inf:
+            is_offered &= (products.prices >= self.min_price) & (products.prices <= self.max_price)
         if self.categories is not None:
-            offered &= np.isin(known.item_categories, locate(known.categories, self.categories, "category"))
-        return offered
-
-    def best(self, known: Known, score_rows: Callable, rows: np.ndarray, bought: sparse.csr_array, k: int) -> TopItems:
-        excluded = sparse.csr_array(bought.shape) if self.include_bought else bought
-        pool = Candidates(excluded, self.offered(known), np.array([[False, True]]))
-        return top_items(score_rows, rows, [pool], known.tie_order, k)[0]
-
-
-def listing(known: Known, users: pd.Index, top: TopItems, is_personal: np.ndarray) -> pd.DataFrame:
-    row, place = np.nonzero(top.items >= 0)
-    item = top.items[row, place]
-    columns = {
-        "user": users.array.take(row),
-        "item": known.items.array.take(item),
-        "rank": place + 1,
-        "score": top.scores[row, place],
-        "price": known.item_prices[item],
-        "category": known.categories.array.take(known.item_categories[item]),
-        "source": pd.array(["popular", "model"], dtype="str").take(is_personal[row].astype(int)),
-    }
-    return pd.DataFrame(columns, copy=False)
+            codes, names = products.category_codes
+            is_offered &= np.isin(codes, locate(names, self.categories, "category"))
+        if self.exclude is not None:
+            ids = self.exclude.get("item") if isinstance(self.exclude, pd.DataFrame) else self.exclude
+            require(ids is not None, "The table of items to exclude has no column named 'item'.")
+            excluded = id_list(ids)
+            is_offered &= ~(products.ids.isin(excluded) | products.parents.isin(excluded))
+        return Offer(products, is_offered, k)
 
 
-def recommend(known: Known, score_rows: Callable, users: object, k: int, unknown: str, shelf: Shelf) -> pd.DataFrame:
+def best_sellers(known: Known) -> Scored:
+    """One row of scores, for somebody of whom nothing is known."""
+    if known.recent_buyers is None:
+        return Scored.because("among the best sellers", known.bought.sum(axis=0)[None])
+    return Scored.because("among the best sellers now", known.recent_buyers[None])
+
+
+def for_users(
+    known: Known, score: Callable[[np.ndarray], Scored], offer: Offer, users: object, unknown: str, include_bought: bool
+) -> pd.DataFrame:
     require(unknown in ("popular", "error"), f"unknown is 'popular' or 'error', not {unknown!r}.")
     ids = known.users if users is None else id_list(users).unique()
     rows = locate(known.users, ids, "user") if unknown == "error" else known.users.get_indexer(ids)
     is_known = rows >= 0
-    top = shelf.best(known, score_rows, rows[is_known], known.bought[rows[is_known]], k)
-    if not is_known.all():
-        buyers = known.bought.sum(axis=0)[None]
-        popular = shelf.best(known, lambda _: buyers, np.zeros(1, int), sparse.csr_array(buyers.shape), k)
-        source_row = np.where(is_known, np.cumsum(is_known), 0)
-        top = TopItems(*(np.concatenate(parts)[source_row] for parts in zip(popular, top, strict=True)))
-    return listing(known, ids, top, is_known)
+    parts = []
+    if is_known.any():
+        parts.append(offer.pick_for_users(score, rows[is_known], None if include_bought else known.bought))
+    if parts and is_known.all():
+        (lists,) = parts
+    else:  # all strangers share one list, which comes last
+        list_of_user = np.where(is_known, np.cumsum(is_known) - 1, -1)
+        lists = Lists(*(field[list_of_user] for field in joined([*parts, offer.pick(best_sellers(known))])))
+    return _listing(offer.products, lists, is_known, ids)
+
+
+def for_basket(
+    model_name: str, score: BasketScorer, offer: Offer, basket: object, include_bought: bool
+) -> pd.DataFrame:
+    products = offer.products
+    items = products.ids.get_indexer(id_list(basket))
+    items = items[items >= 0]
+    require((items < products.scored).any(), "The model knows none of the items in the basket.")
+    counts = _counts(items, products)
+    scored = score(counts[:, : products.scored])
+    if scored is None:
+        raise InputError(
+            f"{model_name} scores only the customers that it was fitted on, so it cannot say what goes with a basket. "
+            "Fit PriceBlend, the default, or ItemKNN."
+        )
+    # Nothing says that an item without sales goes with anything.
+    offer = offer._replace(is_offered=offer.is_offered & (np.arange(len(products.ids)) < products.scored))
+    return _listing(products, offer.pick(scored, None if include_bought else counts))
+
+
+def alternatives(known: Known, score: BasketScorer, offer: Offer, item: object, price: str) -> pd.DataFrame:
+    require(price in ("cheaper", "dearer"), f"price is 'cheaper' or 'dearer', not {price!r}.")
+    products, position = offer.products, locate(offer.products.ids, [item], "item")
+    own_price, category = products.prices[position[0]], products.categories[position[0]]
+    advice = "Give a catalogue that has one: --in-stock FILE, or items= in Python."
+    require(category != NO_CATEGORY, f"Alternatives come from an item's category, and {item!r} has none. {advice}")
+    require(own_price > 0, f"{item!r} has no price to compare with. {advice}")
+
+    on_that_side = products.prices < own_price if price == "cheaper" else products.prices > own_price
+    offer = offer._replace(is_offered=offer.is_offered & on_that_side & (products.categories == category))
+    counts = _counts(position, products)
+    scored = score(counts[:, : products.scored]) if position[0] < products.scored else None
+    lists = offer.pick(scored or best_sellers(known), counts)
+    table = _listing(products, lists, is_personal=np.array([scored is not None]))
+    gaps = (table["price"] - own_price).abs()
+    reasons = [f"{gap:,.2f} {price}, in the same category" for gap in gaps]
+    return table.assign(reason=pd.array(reasons, dtype="str"))
+
+
+def _counts(items: np.ndarray, products: Products) -> sparse.csr_array:
+    return sparse.csr_array(np.bincount(items, minlength=len(products.ids))[None].astype(np.float32))
+
+
+def _listing(
+    products: Products, lists: Lists, is_personal: np.ndarray | None = None, users: pd.Index | None = None
+) -> pd.DataFrame:
+    """A line for each listed item. `is_personal` gives the column source, and `users` the column user."""
+    is_listed = lists.items >= 0
+    row, place = np.nonzero(is_listed)
+    item = lists.items[is_listed]
+    columns = {} if users is None else {"user": users.array.take(row)}
+    columns |= {
+        "item": products.ids.array.take(item),
+        "rank": place + 1,
+        "score": lists.scores[is_listed],
+        "price": products.prices[item],
+        "category": products.categories.array.take(item),
+    }
+    if is_personal is not None:
+        columns["source"] = _SOURCES.take(np.where(item < products.scored, is_personal[row], 2))
+    columns["name"] = products.names.array.take(item)
+    columns["reason"] = _in_words(lists.phrases[is_listed], lists.partners[is_listed], products.names)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _in_words(phrases: np.ndarray, partners: np.ndarray, names: pd.Index) -> pd.api.extensions.ExtensionArray:
+    has_partner = partners >= 0
+    if has_partner.any():
+        distinct, position = np.unique(partners[has_partner], return_inverse=True)
+        naming_each = np.array([f"goes with {name}" for name in names.array.take(distinct).tolist()], object)
+        phrases[has_partner] = naming_each[position]
+    return pd.array(phrases, dtype="str")

@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-from pricerec_core.data.ids import id_list
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import InputError, require
-from pricerec_core.models import serving
 from pricerec_core.models.fitted import Fitted, FittedRecord
 from pricerec_core.models.ranker import Ranker, UsesPriceLevels
+from pricerec_core.models.reasons import Scored
 from pricerec_core.models.settings import setting
 from pricerec_core.shop.price_blend import signals
+from pricerec_core.shop.price_blend.reasons import reasons
 from pricerec_core.shop.price_blend.statistics import Statistics, gather
 
 PARTS = ("similar items", "bought next", "taste", "popularity", "trend", "category", "price")
@@ -33,7 +33,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
     Args:
         penalty: EASE's, before it is scaled by the root of the mean history's length.
         without: Those of `PARTS` to leave out.
-        repeats: Whether buying an item again counts too.
+        repeats: Whether buying an item again counts too. Lists then hold reorders.
     """
 
     penalty: float = setting(50.0, ge=1e-3)
@@ -87,11 +87,9 @@ class PriceBlend(UsesPriceLevels, Ranker):
             credit = targets[block].toarray()[at] / np.sqrt(targets[block].sum(axis=1))[:, None]
             yield np.stack([signal.at(at[1]) for signal in found], axis=2), credit, shown[at]
 
-    def _score(self, who: signals.Histories) -> np.ndarray:
-        return _blend(who, self._signals(self.shop, who), self.weights)
-
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        return self._score(signals.histories(self.shop).take(users))
+        who = signals.histories(self.shop).take(users)
+        return _blend(who, self._signals(self.shop, who), self.weights)
 
     def score_terms(self, user: int, item: int) -> dict[str, float]:
         who, terms = signals.histories(self.shop).take(np.array([user])), defaultdict[str, float](float)
@@ -99,15 +97,21 @@ class PriceBlend(UsesPriceLevels, Ranker):
             terms[signal.term] += weight * signal.at(np.array([[item]])).item()
         return terms
 
-    def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
-        """Like `recommend`, for a new customer with these item ids. Ids new to the model are skipped."""
-        items = self.known.items.get_indexer(id_list(basket))
-        require((items >= 0).any(), "The model knows none of the items in the basket.")
-        who = signals.Histories.of_basket(items[items >= 0], len(self.known.items))
-        top = serving.Shelf(**filters).best(
-            self.known, lambda _: self._score(who), np.zeros(1, int), who.times_bought, k
-        )
-        return serving.listing(self.known, pd.Index([""]), top, np.ones(1, bool)).drop(columns=["user", "source"])
+    def score_with_reasons(self, users: np.ndarray) -> Scored:
+        if type(self).score_rows is not PriceBlend.score_rows:  # a subclass's own score has other reasons
+            return super().score_with_reasons(users)
+        return self._with_reasons(signals.histories(self.shop).take(users))
+
+    def score_basket(self, counts: sparse.csr_array) -> Scored:
+        return self._with_reasons(signals.Histories.of_basket(counts))
+
+    def _with_reasons(self, who: signals.Histories) -> Scored:
+        found = list(self._signals(self.shop, who))
+        return Scored(_blend(who, found, self.weights), partial(reasons, self.shop, who, found, self.weights))
+
+    @property
+    def lists_reorders(self) -> bool:
+        return self.repeats
 
 
 def _blend(who: signals.Histories, found: Iterable[signals.Signal], weights: Iterable[float]) -> np.ndarray:

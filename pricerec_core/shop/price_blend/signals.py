@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pricerec_core.kernels.scoring import add_gathered, bend, sparse_product
+from pricerec_core.models.reasons import GOES_WITH_HISTORY, SELLS_WELL
 from pricerec_core.shop.price_blend.statistics import (
     MOMENTS,
     PRICE_BANDS,
@@ -14,6 +15,8 @@ from pricerec_core.shop.price_blend.statistics import (
     nearness,
     unit_vectors,
 )
+
+BOUGHT_NEXT = "often bought after their recent items"
 
 
 class Histories(NamedTuple):
@@ -27,9 +30,8 @@ class Histories(NamedTuple):
         return Histories(*(part[rows] for part in self))
 
     @classmethod
-    def of_basket(cls, items: np.ndarray, catalogue_size: int) -> "Histories":
-        """A new customer who has just bought these items together."""
-        counts = sparse.csr_array(np.bincount(items, minlength=catalogue_size)[None].astype(np.float32))
+    def of_basket(cls, counts: sparse.csr_array) -> "Histories":
+        """A new customer who has just bought this many of each item, together."""
         return cls(counts, counts.sign(), np.array([MOMENTS - 1]))
 
 
@@ -48,10 +50,11 @@ class Signal(NamedTuple):
 
     def at(self, items: np.ndarray) -> np.ndarray:
         """The values for a row of items for each customer."""
-        rows = np.arange(len(items)) if self.rows is None else self.rows
-        return self.table.take(
-            rows[:, None] * self.table.shape[1] + (items if self.cells is None else self.cells[items])
-        )
+        return self.of_pairs(np.arange(len(items))[:, None], items)
+
+    def of_pairs(self, customers: np.ndarray, items: np.ndarray) -> np.ndarray:
+        rows = customers if self.rows is None else self.rows[customers]
+        return self.table.take(rows * self.table.shape[1] + (items if self.cells is None else self.cells[items]))
 
     def add_to(self, scores: np.ndarray, weight: float) -> None:
         rows = np.arange(len(scores)) if self.rows is None else self.rows
@@ -109,10 +112,7 @@ def _affinity(
 
 def signals(shop: Statistics, who: Histories, repeats: bool) -> Iterator[Signal]:
     assert shop.units is not None
-    terms = [
-        ("similar items", "goes with what they bought"),
-        *[("bought next", "often bought after their recent items")] * 2,
-    ]
+    terms = [("similar items", GOES_WITH_HISTORY), ("bought next", BOUGHT_NEXT), ("bought next", BOUGHT_NEXT)]
     for (part, term), prior, raw, unit in zip(terms, (0.4, 0.1, 0.4), likeness(shop, who), shop.units, strict=True):
         # A root and a logarithm between them can bend the raw score into the shape that the data asks for.
         root, shifted = bend(raw, 1 / unit)
@@ -120,7 +120,7 @@ def signals(shop: Statistics, who: Histories, repeats: bool) -> Iterator[Signal]
         yield Signal(part, term, prior, np.log(shifted, out=shifted))
     own = who.times_bought.sign()
     yield Signal("taste", "suits their broad taste", 0.5, unit_vectors(own @ shop.tastes, axis=1) @ shop.tastes.T)
-    yield Signal("popularity", "sells well", 0.1, np.log1p(shop.buyers)[None], rows=0 * who.moment)
+    yield Signal("popularity", SELLS_WELL, 0.1, np.log1p(shop.buyers)[None], rows=0 * who.moment)
     for trend in shop.trends:
         yield Signal("trend", "sells more than usual at this time", 0.3, trend, rows=who.moment)
     category, level, levels = shop.item_categories, shop.item_levels, int(shop.level_count)
