@@ -52,5 +52,5 @@ from .models.settings import setting as setting
 from .shop.catalogue import read_catalogue as read_catalogue
 from .shop.price_blend.model import PriceBlend as PriceBlend
 from .shop.reading.exports import read_purchases as read_purchases
-from .shop.reading.exports import read_ratings as read_ratings
+from .shop.reading.reviews import read_ratings as read_ratings
 from .shop.study import Study as Study

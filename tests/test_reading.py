@@ -1,6 +1,8 @@
 """A file as people save it gives the clean file's result, or a message that names the cause."""
 
 import gzip
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -10,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pricerec_core as pr
-from pricerec_core.shop.reading import tables, values
+from pricerec_core.data.streams import Limit
+from pricerec_core.shop.reading import delimited, tables, values
 
 ORDERS = pd.DataFrame(
     [
@@ -90,6 +93,14 @@ SAME = {
     "compact": spelled("%Y%m%d%H%M%S"),
     "zulu": spelled("%Y-%m-%dT%H:%M:%S.000Z"),
     "zones": changed(Order_Date=WHEN.dt.tz_localize("UTC").dt.tz_convert("America/New_York").dt.strftime("%F %T %z")),
+    "zones in words": changed(Order_Date=(WHEN + pd.Timedelta("2h")).dt.strftime("%a %b %d %Y %T GMT+0200 (CEST)")),
+    "short zones": changed(Order_Date=(WHEN - pd.Timedelta("5h")).dt.strftime("%F %T UTC-5")),
+    "half-hour zones": changed(Order_Date=(WHEN + pd.Timedelta("330min")).dt.strftime("%F %T GMT+5:30")),
+    "the afternoon first": spelled("%Y-%m-%d %I:%M %p")[::-1],
+    "a very long cell": changed(Note=["x" * 200_000 + "\ny", "", "", ""]),
+    "an address on several lines": changed(Note="1 High St, Flat 2, Soho,\nLondon, W1, UK, Europe, Earth, Sol, MW"),
+    "an event log's names": ORDERS.rename(columns={"Order Date": "event_time", "Category": "category_code"}),
+    "a warehouse's names": ORDERS.set_axis(["CUSTOMERNAME", "SKU", "t_dat", "QTY", "PRICEEACH", "PRODUCTLINE"], axis=1),
     "Unix seconds": changed(Order_Date=WHEN.dt.as_unit("s").astype("int64")),
     "Unix milliseconds": changed(Order_Date=WHEN.dt.as_unit("ms").astype("int64")),
     "spreadsheet days": changed(Order_Date=(WHEN - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)),
@@ -148,6 +159,8 @@ ASKS = {
     "an open quote": (changed(Note="x").to_csv(index=False).replace("Soap,x", 'Soap,"x'), "Line 4.*quotation mark"),
     "cp1252": (CSV.encode("cp1252"), "--encoding"),
     "UTF-16": (CSV.encode("utf-16"), "--encoding"),
+    "SQLite": (b"SQLite format 3\0\x10\0\xff", "an SQLite database"),
+    "a placeholder date": (changed(Order_Date=["2024-01-01", "9999-12-31"] * 2), "Line 3.*not a date"),
     "empty": ("", "empty"),
     "only a header": (HEADER, "only a header"),
     "only guests": (changed(Customer_ID=""), "4 with no user id"),
@@ -265,12 +278,44 @@ def test_a_truncated_archive_is_not_read_in_part(read):
         )
 
 
+@pytest.mark.parametrize("cut", [True, False])
+def test_the_process_exits_after_a_fault_in_a_large_file(cut, tmp_path):
+    packed = gzip.compress((CSV + (LINES[2] + "\n") * 10**6).encode(), 1)
+    (tmp_path / "x.csv.gz").write_bytes(packed[: len(packed) // 2] if cut else packed)
+    script = (
+        "from pricerec_core.shop.reading import exports, tables;"
+        "tables.LIMIT = tables.Limit(lines=900_000); exports.read_purchases(r'{}')"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script.format(tmp_path / "x.csv.gz")], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 1
+    assert ("cannot be read" if cut else "900,000 lines, the limit") in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["CRLF", "CR", "no last newline", "a title", "notes on several lines"])
+def test_a_file_is_read_the_same_in_small_blocks(name, encoding, read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 131)
+    text = SAME[name] if isinstance(SAME[name], str) else SAME[name].to_csv(index=False)
+    assert_clean(read(text.encode(encoding), encoding=encoding))
+
+
+def test_a_workbook_with_swapped_days_and_months_is_refused(tmp_path):
+    cells = [pd.Timestamp("2024-02-01"), "13/01/2024", pd.Timestamp("2024-01-03"), "31/05/2024"]
+    changed(Order_Date=cells).to_excel(tmp_path / "orders.xlsx", index=False)
+    with pytest.raises(pr.InputError, match=r"Line 3: '13/01/2024'.*swapped the day and month"):
+        pr.read_purchases(tmp_path / "orders.xlsx")
+    cells[0] = pd.Timestamp("2024-02-20")  # no spreadsheet made this by swapping
+    assert pr.read_purchases(changed(Order_Date=cells)).rows["time"].max() == pd.Timestamp("2024-05-31")
+
+
 def test_limits_hold_for_packed_files_too(read, monkeypatch, tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(tables.LIMIT.size + 1)
     with pytest.raises(pr.InputError, match="limit of 5 GB"):
         pr.read_purchases(tmp_path / "huge.csv")
-    monkeypatch.setattr(tables, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(tables, "LIMIT", Limit(size=10**6))
     with pytest.raises(pr.InputError, match="limit"):
         read(gzip.compress((CSV + (LINES[0] + "\n") * 10**5).encode()), "x.csv.gz")
     with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:

@@ -58,7 +58,7 @@ def fit(
     read, check = (
         (pr.read_purchases, _check_ranker) if isinstance(chosen, pr.Ranker) else (pr.read_ratings, _check_rater)
     )
-    require_new_output(out, *files, reading.items)
+    require_new_output(out, *files, reading.items, reading.orders)
     data = call_with(read, source_of(files), **reading.keywords())
     print(data.report, flush=True)
     core = data.k_core(k := data.suitable_core())

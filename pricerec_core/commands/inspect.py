@@ -22,10 +22,10 @@ def inspect(
     """Show how a file is read, and what is left out.
 
     Args:
-        files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed.
+        files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed. It may be in several files.
         as_json: Print JSON.
     """
-    from pricerec_core.shop.reading.exports import kind_of
+    from pricerec_core.shop.reading.reviews import kind_of
 
     is_ratings = kind_of(str(files[0]), reading.keywords()) == "ratings"
     data = call_with(pr.read_ratings if is_ratings else pr.read_purchases, source_of(files), **reading.keywords())

@@ -20,7 +20,7 @@ from pricerec_core.commands.arguments import json_or_text
 from pricerec_core.data.datasets import NAMED_SETS
 from pricerec_core.errors import InputError, require
 from pricerec_core.experiments.profiles import PROFILES
-from pricerec_core.shop.reading.exports import kind_of
+from pricerec_core.shop.reading.reviews import kind_of
 from pricerec_core.shop.sources import describe
 from pricerec_core.storage import notebook_folder
 

@@ -19,12 +19,21 @@ class ReadingOptions:
         price: The price column.
         category: The category column, or '' for none.
         quantity: The quantity column, or '' for none.
-        status: The status column, or '' for none.
+        status: The one column that says whether a line is a sale, or '' for none.
         currency_column: The currency column, or '' for none.
+        order: The order number column, or '' for none.
+        email: The column of email addresses that tell guests apart, or '' for none.
+        name: The product name column, or '' for none.
+        discount: The discount column, or '' for none.
         rating: The rating column, in a file of reviews.
         expenditure: The expenditure column, in a file of reviews, or '' for none.
-        items: A second table, with each item's category or price.
+        items: A catalogue, with each item's category, price, name or stock.
+        orders: A table with a line for each order, with its customer, date and status.
+        keep: Keep only the lines that have this value, as COLUMN=VALUE. Repeat the option for several.
+        guests: A customer id that stands for anybody, or '' for none. Repeat the option for several.
+        not_fees: The id of a product that looks like a fee. Repeat the option for several.
         price_is: What the price column holds: unit or total.
+        discount_is: What the discount column holds: line, unit, order, percent or fraction.
         dates: day-first, month-first, a format such as %d.%m.%Y, or a unit: s, ms, D.
         decimal: The decimal mark: a point or a comma.
         currency: Keep only the lines in this currency.
@@ -40,10 +49,19 @@ class ReadingOptions:
     quantity: str | None = None
     status: str | None = None
     currency_column: str | None = None
+    order: str | None = None
+    email: str | None = None
+    name: str | None = None
+    discount: str | None = None
     rating: str | None = None
     expenditure: str | None = None
     items: str | None = None
+    orders: str | None = None
+    keep: list[str] | None = None
+    guests: list[str] | None = None
+    not_fees: list[str] | None = None
     price_is: str | None = None
+    discount_is: str | None = None
     dates: str | None = None
     decimal: str | None = None
     currency: str | None = None

@@ -15,9 +15,8 @@ import pandas as pd
 from pricerec_core.data.downloads import Remote
 from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
+from pricerec_core.data.streams import frame_of, json_records, text_lines
 from pricerec_core.errors import InputError, require
-from pricerec_core.shop.reading.streams import json_records, text_lines
-from pricerec_core.shop.reading.tables import frame_of
 
 YELP_CATEGORIES = Remote(
     "yelp/categories.json",

@@ -8,7 +8,10 @@ import pandas as pd
 
 @dataclass(repr=False)
 class Report:
-    """`left_out` gives each reason's count of lines, and the numbers of the first few."""
+    """`left_out` gives each reason's count of lines, and the numbers of the first few.
+
+    `platform` names the kind of export, if its header is that of a known shop platform.
+    """
 
     lines: int = 0
     columns: dict[str, str] = field(default_factory=dict)
@@ -32,10 +35,11 @@ class Report:
         ]
 
     def __repr__(self) -> str:
-        mapping = [f"  {role:<12}{name!r}" for role, name in self.columns.items()]
+        mapping = [f"  {role.replace('_', ' '):<16}{name!r}" for role, name in self.columns.items()]
         losses = (
             ["Lines left out:", *(f"  {loss}" for loss in self.losses())]
             if self.left_out
             else ["No line was left out."]
         )
-        return "\n".join([f"Read {self.lines:,} lines, from these columns:", *mapping, *losses, *self.notes])
+        what = f" of {self.platform}" if self.platform else ""
+        return "\n".join([f"Read {self.lines:,} lines{what}, from these columns:", *mapping, *losses, *self.notes])

@@ -1,7 +1,5 @@
 """Today's catalogue: what a shop offers, at what price, and under what name."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,8 @@ from pricerec_core.shop.reading import values
 from pricerec_core.shop.reading.columns import CATALOGUE_NAMES, find_columns, header_score
 from pricerec_core.shop.reading.lines import Lines
 from pricerec_core.shop.reading.platforms import PRODUCT_EXPORTS, letters, recognise
-from pricerec_core.shop.reading.tables import Table, open_table
+from pricerec_core.shop.reading.tables import Source, Table, open_table
+from pricerec_core.shop.reading.times import parse_times
 
 FACTS = ("category", "price", "name", "stock", "parent")
 
@@ -27,7 +26,7 @@ _OPTIONS = ("option_1", "option_2", "option_3")
 
 
 def read_catalogue(
-    source: str | Path | pd.DataFrame,
+    source: Source,
     item: str | None = None,
     *,
     category: str | None = None,
@@ -117,9 +116,9 @@ def _prices(lines: Lines, decimal: str | None, currency: str | None) -> None:
     if "sale_price" in lines:
         sale, today = values.amounts(lines["sale_price"], decimal)[0], pd.Timestamp.now()
         if "sale_starts" in lines:
-            sale = sale.mask(values.times(lines["sale_starts"]) > today)
+            sale = sale.mask(parse_times(lines["sale_starts"]) > today)
         if "sale_ends" in lines:
-            sale = sale.mask(values.times(lines["sale_ends"]) < today.normalize())
+            sale = sale.mask(parse_times(lines["sale_ends"]) < today.normalize())
         lines["price"] = sale.where(sale > 0, lines["price"])
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pricerec_core.data.datasets import NAMED_SETS, About
 from pricerec_core.errors import require
-from pricerec_core.shop.reading.exports import read_purchases, read_ratings
+from pricerec_core.shop.reading.exports import read_purchases
+from pricerec_core.shop.reading.reviews import read_ratings
 
 
 def describe(dataset: str, kind: str = "purchases") -> About:

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
-from pricerec_core.errors import InputError
+from pricerec_core.errors import InputError, require
 from pricerec_core.shop.reading.platforms import ORDER_EXPORTS, PRODUCT_EXPORTS, Platform, letters
 
 UsualNames = Mapping[str, Sequence[str]]
+
+ROWS_ABOVE_HEADER = 50
 
 UNIT_PRICES = "unitprice priceperunit priceeach itemprice lineitemprice productprice"
 LINE_TOTALS = "linetotal lineamount linevalue lineitemtotal itemtotal rowtotal salesvalue extendedprice"
@@ -45,7 +48,7 @@ USUAL_NAMES: UsualNames = {
         "categoryid producttype department",
         "productline productgroup productcategoryname categorycode",
     ),
-    "currency": ("currency currencycode",),
+    "currency": ("currency currencycode", "ordercurrency ordercurrencycode"),
     "rating": ("rating stars overall", "score rate"),
     "expenditure": ("expenditure spent spend amountspent spending cost paid bill", "pricepaid price amount"),
     # The rest say more about a line. A file need have none of them.
@@ -117,6 +120,13 @@ def header_score(cells: Iterable[object], given: Iterable[object]) -> int:
     return len({plain(cell) for cell in cells} & (_KNOWN_NAMES | {plain(name) for name in given if name}))
 
 
+def best_headers(candidates: list[tuple[Any, int, list[Any]]], given: list[Any]) -> list[tuple[Any, int, list[Any]]]:
+    """Of (where, line, cells), those with the most known names, and then the most cells."""
+    merits = [(header_score(cells, given), sum(cell != "" for cell in cells)) for *_, cells in candidates]
+    require(any(filled for _, filled in merits), "The file is empty.")
+    return [candidate for candidate, merit in zip(candidates, merits, strict=True) if merit == max(merits)]
+
+
 def called(columns: Sequence[str], name: str) -> list[int]:
     """The positions of the columns that have this name, to the letter if any has."""
     for spelling in (str, letters, plain):
@@ -131,6 +141,11 @@ def _usually_called(columns: Sequence[str], tiers: Sequence[str], taken: Collect
     return next(filter(None, searches), [])
 
 
+def has_column(columns: Sequence[str], role: str) -> bool:
+    """Whether any column has one of the role's usual names."""
+    return bool(_usually_called(columns, USUAL_NAMES[role]))
+
+
 def _ask(columns: Sequence[str], role: str, given: str | None, found: list[int]) -> InputError:
     if found:
         problem = f"Several columns could be the {role}: {', '.join(repr(columns[n]) for n in found)}."
@@ -139,7 +154,7 @@ def _ask(columns: Sequence[str], role: str, given: str | None, found: list[int])
     listed = ", ".join(repr(name[:40]) for name in columns[:100])
     choose = option("currency_column" if role == "currency" else role)
     advice = f"Pick one, by a name of its own, with {choose}."
-    if role in ("user", "time") and not (found or given) and _usually_called(columns, USUAL_NAMES["order"]):
+    if role in ("user", "time") and not (found or given) and has_column(columns, "order"):
         advice += f" If it is in a table of orders, add that with {option('orders')}."
     return InputError(f"{problem} The columns are {listed}. {advice}")
 

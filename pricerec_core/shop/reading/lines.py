@@ -12,7 +12,7 @@ from pricerec_core.errors import InputError, require
 from pricerec_core.shop.reading import values
 from pricerec_core.shop.reading.columns import option
 from pricerec_core.shop.reading.platforms import Platform
-from pricerec_core.shop.reading.tables import Table
+from pricerec_core.shop.reading.tables import FILE, Table
 
 _IDS = ("user", "item")
 _MOSTLY_DISTINCT = ("time", "order")  # nothing is saved by parsing each of their spellings once
@@ -39,6 +39,8 @@ class Lines:
         no_ids = self.frame[self.frame[ids].isna().all(axis=1)]
         blank = no_ids.index[no_ids.apply(values.is_empty).all(axis=1)] if len(no_ids) else []
         self.frame = self.frame.drop(blank) if len(blank) else self.frame
+        if FILE in cells:
+            self[FILE] = cells[FILE]
         self.report = Report(len(self.frame), dict(self.names), platform=self.platform.name or None)
         is_header = pd.concat([self[role] == self.names[role] for role in ids], axis=1).all(axis=1)
         self.drop({"the header again": is_header})
@@ -55,6 +57,10 @@ class Lines:
 
     def __setitem__(self, role: str, column: object) -> None:
         self.frame[role] = column
+
+    def borrow(self, role: str, name: str, column: object, table: str) -> None:
+        """Take a role from the column `name` of another table."""
+        self[role], self.names[role], self.report.columns[role] = column, name, f"{name} ({table})"
 
     def note(self, text: str) -> None:
         self.report.notes.append(text)

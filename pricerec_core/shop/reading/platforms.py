@@ -89,7 +89,7 @@ ORDER_EXPORTS = (
         },
         price_is="unit",
         not_sales=("closed",),  # refunded by a credit memo
-        guests=("0",),
+        guests=("0", "NULL"),
     ),
     Platform(
         "Square's item details",
