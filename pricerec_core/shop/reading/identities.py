@@ -16,7 +16,7 @@ _GUEST = (
 _GUEST_OR_CUSTOMER = ["0", "NULL", "null", "None", "NaN", "nan", "NA"]
 _FEE_WORDS = (
     "postage|shipping|delivery|carriage|freight|handling|p&p|fees?|charges?|surcharge|commission|tips?|gratuity|"
-    "donation|tax|vat|discount|adjustment|rounding|gift ?wrap(ping)?|custom amount|(sub)?total"
+    "donation|tax|vat|discount|adjustment|rounding|gift.?wrap|gift.?wrapping|custom amount|total|subtotal"
 )
 _FEE_QUALIFIERS = (
     "and|standard|express|expedited|priority|economy|tracked|next|same|day|flat|rate|free|extra|additional|local|"
@@ -130,5 +130,6 @@ def drop_fees(lines: Lines, not_fees: Collection[str]) -> None:
 
 def _fee_labels(column: pd.Series) -> pd.Index:
     labels = column.cat.categories
+    labels = labels[labels.str.lower().str.contains(f"{_FEE_WORDS}|post")]
     words = labels.str.lower().str.replace(" & ", " ").str.replace(r"[\s_:().,/-]+", " ", regex=True).str.strip()
     return labels[words.str.fullmatch(_FEE)]

@@ -23,9 +23,11 @@ def fill_order_fields(lines: Lines, other_roles: list[str]) -> None:
         return
     # A line with an item, but no order, customer or date, goes on with the order above it.
     goes_on = blank["user"] & blank["time"] & lines["item"].notna()
-    number = values.labels(lines["order"], ids=False)
-    lines["order"] = number.mask(goes_on & number.isna(), number.ffill())
-    order = lines["order"].cat.codes.to_numpy()
+    number = values.group_numbers(lines["order"])
+    if (unnumbered := goes_on & number.isna()).any():
+        lines["order"] = lines["order"].mask(unnumbered, lines["order"].where(number.notna()).ffill())
+        number = number.mask(unnumbered, number.ffill())
+    order = number.fillna(-1).to_numpy(np.int64)
 
     def first_stated(role: str) -> np.ndarray:
         """For each line, the position of its order's first line that has this field, or else its own."""
@@ -36,7 +38,7 @@ def fill_order_fields(lines: Lines, other_roles: list[str]) -> None:
         return np.where(blank[role] & (first[order] < len(lines)), first[order], own)
 
     continues = np.zeros(len(lines), bool)  # the lines that are known to leave an order's fields out
-    for role in blank:
+    for role in (role for role, gaps in blank.items() if gaps.any()):
         source = first_stated(role)
         fills = source != np.arange(len(lines))
         if role in ("user", "email"):  # tills use their numbers again, and another day's order is not this one

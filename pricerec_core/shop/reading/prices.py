@@ -97,7 +97,7 @@ def _discounts(
     if "order_discount" not in lines or "order" not in lines:
         return own
     # The order's figure includes its lines' own discounts, and any on the postage, which the subtotal does not.
-    order = values.labels(lines["order"], ids=False)
+    order = values.group_numbers(lines["order"])
     rest = values.amounts(lines["order_discount"], decimal)[0].abs() - own.groupby(order).transform("sum")
     if "order_subtotal" in lines:
         subtotal = values.amounts(lines["order_subtotal"], decimal)[0]
@@ -108,7 +108,7 @@ def _discounts(
 def _shares(lines: Lines, order_discount: pd.Series, value: pd.Series) -> pd.Series:
     """An order's discount, written once or on each line, divided among its lines in proportion to their value."""
     require("order" in lines, f"A discount on an order needs the orders' column. Name it with {option('order')}.")
-    order = values.labels(lines["order"], ids=False)
+    order = values.group_numbers(lines["order"])
     share = value / value.groupby(order).transform("sum")
     return (order_discount.groupby(order).transform("max") * share).fillna(0)
 

@@ -55,7 +55,7 @@ def _refunded_sales(lines: Lines, quantity: np.ndarray, is_refund: np.ndarray) -
     involved = involved[np.lexsort((quantity[involved], price[involved], is_refund[involved], time[involved]))]
     order = np.full(len(involved), -1)
     if "order" in lines:
-        order = values.labels(lines["order"].take(involved), ids=False).cat.codes.to_numpy()
+        order = values.group_numbers(lines["order"].take(involved)).fillna(-1).to_numpy(np.int64)
 
     sales: list[_Sale] = []
     of_pair: dict[int, list[_Sale]] = defaultdict(list)

@@ -120,6 +120,12 @@ def labels(column: pd.Series, ids: bool = True) -> pd.Series:
     return found.labels(text)
 
 
+def group_numbers(column: pd.Series) -> pd.Series:
+    """A number for each distinct value, and NaN for a blank. Far faster than `labels` where most values differ."""
+    codes = categorical(column).cat.codes if column.dtype == "str" else Spellings(column).codes
+    return pd.Series(codes, column.index, float).mask(is_blank(column))
+
+
 def respelled(column: pd.Series, spellings: pd.Series) -> pd.Series:
     """A categorical column with a new spelling for each of its categories. Several may share one."""
     codes, distinct = pd.factorize(spellings)
