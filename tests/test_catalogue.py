@@ -65,6 +65,7 @@ def test_a_table_of_stock():
 def test_stock_in_words_and_in_several_places(read):
     assert read("SKU,Stock\nA,Sold out\nB,in stock\nC,2\nC,3\nD,\n") == [["A", 0], ["B", None], ["C", 5], ["D", None]]
     assert read("SKU,Qty,Status\nA,5,Discontinued\nB,5,Active\n") == [["A", 0], ["B", 5]]
+    assert read("SKU,In stock\nA,5\nB,0\nTotal,5\n") == [["A", 5], ["B", 0]]
     with pytest.raises(pr.InputError, match=r"Line 2: 'ausverkauft'.*on offer"):
         read("SKU,Stock\nA,ausverkauft\n")
 

@@ -131,13 +131,13 @@ def test_amazon_quotation_marks_promotions_and_statuses(read):
     rows = (
         "amazon-order-id,purchase-date,buyer-email,order-status,product-name,sku,asin,item-status,quantity,item-price,"
         "item-promotion-discount",
-        '1,2024-03-01T10:00:00+00:00,a@x.io,Shipped,"Big" mug,MUG,B01,Shipped,3,30.00,-6.00',
+        '1,2024-03-01T10:00:00+00:00,a@x.io,Shipped,9" mug,MUG,B01,Shipped,3,30.00,-6.00',
         "1,2024-03-01T10:00:00+00:00,a@x.io,Shipped,Pot,POT,B02,Cancelled,1,30.00,",
         "2,2024-03-02T10:00:00+00:00,b@x.io,Pending,Pot,POT,B02,Unshipped,1,30.00,",
     )
     data = read(*(row.replace(",", "\t") for row in rows))
     assert bought(data) == {"a@x.io MUG": 8}
-    assert data.latest.loc["MUG", ["price", "name"]].tolist() == [10, '"Big" mug']
+    assert data.latest.loc["MUG", ["price", "name"]].tolist() == [10, '9" mug']
 
 
 def test_magento_in_two_tables(read, write):
@@ -273,6 +273,17 @@ def test_refunds_agree_with_a_pile_of_single_units(events, random):
     data = pr.read_purchases(pd.DataFrame(lines, columns=[*HEADER.split(","), "Qty"]))
     assert bought(data) == {f"{user} {item}": 1 + pile[0] for (user, item), pile in piles.items() if pile}
     assert len(data) + len(data.repeats) == sum(len(set(pile)) for pile in piles.values())
+
+
+def test_a_refund_still_cancels_when_the_sales_are_named(read):
+    events = ("u,A,2024-01-01,9,kauf", "u,B,2024-01-01,1,kauf", "u,C,2024-01-01,1,klick", "u,A,2024-01-02,9,refund")
+    assert bought(read(f"{HEADER},Event", *events, keep={"Event": "kauf"})) == {"u B": 1}
+
+
+def test_a_few_names_in_common_do_not_make_a_platform(read):
+    like_amazon = ("Customer ID,SKU,Product Name,Purchase Date,Quantity,Item Price", "u,A,Mug,2024-01-01,2,10")
+    like_woocommerce = (f"Order Number,{HEADER},Item Cost", "1,u,A,2024-01-01,10,6")
+    assert bought(read(*like_amazon)) == bought(read(*like_woocommerce)) == {"u A": 10}
 
 
 def test_guests(read):

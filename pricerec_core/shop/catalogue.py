@@ -22,6 +22,7 @@ _NO = (
     "0 false no n deny inactive disabled draft pending private hidden unlisted unpublished archived deleted trash "
     "discontinued retired obsolete unavailable notavailable outofstock soldout"
 )
+_TOTALS = ["Total", "TOTAL", "Totals", "Grand Total", "Grand total"]
 _OPTIONS = ("option_1", "option_2", "option_3")
 
 
@@ -86,6 +87,8 @@ def read_products(table: Table, given: dict[str, str | None], decimal: str | Non
     platform = recognise(table.columns, PRODUCT_EXPORTS)
     roles = dict.fromkeys([*CATALOGUE_NAMES, *platform.columns]) | given
     lines = Lines(table, find_columns(table.columns, roles, ["item"], platform, CATALOGUE_NAMES), platform)
+    if not platform.name:  # a platform's lines without an id may still describe a product
+        lines.drop({"no item id": lines["item"].isna(), "a total": lines["item"].isin(_TOTALS)})
     if "price" in lines:
         _prices(lines, decimal, currency)
     if "stock" in lines:

@@ -11,7 +11,7 @@ from pricerec_core.shop.reading.lines import Lines
 
 def merge_spellings(lines: Lines) -> None:
     """Names that differ only in case, spacing, letter width or a full stop become the commonest of them."""
-    lines["category"] = category = values.labels(lines["category"])
+    lines["category"] = category = values.labels(lines["category"], ids=False)
     names = category.cat.categories.to_series()
     same = names.str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
     if same.is_unique or plain(lines.names["category"]).endswith("id"):  # ids may differ by case alone

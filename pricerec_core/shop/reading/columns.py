@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from pricerec_core.errors import InputError, require
@@ -55,17 +56,17 @@ USUAL_NAMES: UsualNames = {
     "order": ("orderid ordernumber orderno invoiceno invoicenumber invoiceid", "order invoice transactionid basketid"),
     "email": (_EMAILS,),
     "name": (_ITEM_NAMES, "title", _ITEM_WORDS, "productdescription itemdescription description"),
-    "other_item": ("listingid variantid", _ITEM_WORDS, _ITEM_NAMES),
+    "other_item": ("listingid variantid", _ITEM_NAMES, _ITEM_WORDS),
     "parent": ("parentsku parentasin parentproductid producthandle",),
     "list_price": ("listprice regularprice originalprice",),
     "discount": (LINE_DISCOUNTS, PERCENT_DISCOUNTS, "discount discounts discountrate itemdiscount"),
     "status": ("orderstatus", "status"),
     "payment": ("financialstatus paymentstatus",),
-    "line_status": ("itemstatus linestatus lineitemstatus returnstatus refundstatus",),
+    "line_status": ("itemstatus linestatus lineitemstatus",),
     "event": ("eventtype event eventname action actiontype behavior behaviour behaviortype transactiontype",),
     "cancelled": (
         "cancelledat canceledat cancelled canceled iscancelled iscanceled returned isreturned returnedat returndate "
-        "isrefunded refundedat",
+        "refunded isrefunded refundedat returnstatus refundstatus",
     ),
 }
 
@@ -106,7 +107,7 @@ def plain(name: object) -> str:
 
 _KNOWN_NAMES = {
     *(name for names in (USUAL_NAMES, CATALOGUE_NAMES) for tiers in names.values() for name in " ".join(tiers).split()),
-    *(plain(name) for platform in (*ORDER_EXPORTS, *PRODUCT_EXPORTS) for name in platform.signature),
+    *(plain(name) for platform in (*ORDER_EXPORTS, *PRODUCT_EXPORTS) for name in chain(*platform.signatures)),
 }
 
 

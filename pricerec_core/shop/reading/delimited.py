@@ -16,7 +16,6 @@ from pyarrow import csv as arrow_csv
 from pricerec_core.data.streams import Limit, count_lines, frame_of, text_lines, unpacked
 from pricerec_core.errors import InputError, require
 from pricerec_core.shop.reading.columns import ROWS_ABOVE_HEADER, best_headers, option
-from pricerec_core.shop.reading.platforms import ORDER_EXPORTS, recognise
 
 MAX_CELL_CHARACTERS = 20_000_000
 _HEAD_CHARACTERS = 2**20
@@ -60,8 +59,6 @@ class Delimited:
             rows = _rows(head, separator, quoted, strict=False)
             candidates += [(separator, rows.line_num, cells) for cells in rows]
         separator, header_line, names = best_headers(candidates, given)[0]
-        if separator == "\t" and '"' not in head[header_line - 1]:
-            quoted = quoted and recognise(names, ORDER_EXPORTS).quoted
         return cls(path, encoding, limit, separator, quoted, f'{separator} "' in text, header_line, names)
 
     def read(self, wanted: list[int]) -> pd.DataFrame:

@@ -124,7 +124,7 @@ def read_purchases(
     shares_discounts = "order_discount" in lines or discount_is == "order"
     if not shares_discounts:  # an order's discount is shared among all its lines, kept or not
         keep_only(lines, kept)
-    judge_statuses(lines, settled=[lines.names[choice.role] for choice in kept])
+    judge_statuses(lines, kept)
     drop_copies(lines)
 
     # What did each cost?

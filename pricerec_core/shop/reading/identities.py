@@ -85,7 +85,7 @@ def identify_items(lines: Lines, is_named: bool, keeps_ids: bool) -> None:
     """
     if not is_named:
         item, column = lines["item"], lines.names["item"]
-        other = values.labels(lines["other_item"], ids=False) if "other_item" in lines else None
+        other = values.labels(lines["other_item"]) if "other_item" in lines else None
         numbers_lines = _might_number_lines(item, column)
         if other is None:
             require(

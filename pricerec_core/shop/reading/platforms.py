@@ -1,7 +1,8 @@
 """What is particular to each shop platform's exports. Everything else in the reader holds for any file."""
 
 import re
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -11,7 +12,7 @@ class Platform:
 
     Attributes:
         name: What the report calls it. Empty for a file of no known platform.
-        signature: The columns by which its header is recognised.
+        signatures: Its header has all the columns of one of these. No other file should.
         columns: For a role, the names that its column may have, the best first. An empty list says that the
             export has none, whatever a column is called. Other roles are found by their usual names.
         price_is: Whether the declared price is a "unit" price or the line's "total".
@@ -19,24 +20,22 @@ class Platform:
         not_sales: Status words that here mean that there was no sale, but elsewhere may not.
         guests: Customer ids that stand for anybody without an account.
         joins_on_sku: Its product export names items by SKU, so SKUs are kept however few lines have one.
-        quoted: False if a quotation mark in its tab-separated text is an ordinary character.
     """
 
     name: str = ""
-    signature: tuple[str, ...] = ()
+    signatures: Sequence[tuple[str, ...]] = ()
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     price_is: str | None = None
     dates: str | None = None
     not_sales: tuple[str, ...] = ()
     guests: tuple[str, ...] = ()
     joins_on_sku: bool = False
-    quoted: bool = True
 
 
 ORDER_EXPORTS = (
     Platform(
         "Shopify's order export",
-        signature=("Lineitem price", "Lineitem quantity"),
+        signatures=[("Lineitem price", "Lineitem quantity")],
         columns={
             "order": ["Name"],
             "time": ["Created at"],
@@ -51,13 +50,13 @@ ORDER_EXPORTS = (
     ),
     Platform(
         "WooCommerce's order export",  # as the plugin Advanced Order Export writes it
-        signature=("Order Number", "Item Cost"),
+        signatures=[("Item Cost", "Quantity (- Refund)"), ("Item Cost", "Email (Billing)")],
         columns={
             "order": ["Order Number"],
             "user": ["Customer User ID", "Customer ID", "Email (Billing)"],
             "email": ["Email (Billing)"],
             "time": ["Order Date"],
-            "item": ["SKU", "Variation Id", "Product Id"],
+            "item": ["SKU", "Product Id", "Item Name"],
             "name": ["Item Name", "Product Name", "Name"],
             "other_item": ["Item Name", "Product Name", "Name"],
             "quantity": ["Quantity (- Refund)"],
@@ -71,7 +70,7 @@ ORDER_EXPORTS = (
     ),
     Platform(
         "Magento's order items",
-        signature=("sku", "qty_ordered", "product_type"),
+        signatures=[("qty_ordered", "product_type", "created_at"), ("qty_ordered", "parent_item_id")],
         columns={
             "order": ["order_id", "increment_id"],
             "time": ["created_at"],
@@ -93,7 +92,7 @@ ORDER_EXPORTS = (
     ),
     Platform(
         "Square's item details",
-        signature=("Price Point Name", "Net Sales"),
+        signatures=[("Price Point Name", "Net Sales")],
         columns={
             "order": ["Transaction ID"],
             "time": ["Date"],
@@ -109,7 +108,7 @@ ORDER_EXPORTS = (
     ),
     Platform(
         "Etsy's sold order items",
-        signature=("Sale Date", "Listing ID"),
+        signatures=[("Sale Date", "Listing ID")],
         columns={
             "order": ["Order ID"],
             "item": ["SKU"],
@@ -123,7 +122,7 @@ ORDER_EXPORTS = (
     ),
     Platform(
         "Amazon's order report",
-        signature=("purchase-date", "item-price", "sku", "product-name"),
+        signatures=[("item-price", "purchase-date", "buyer-email"), ("item-price", "amazon-order-id")],
         columns={
             "order": ["amazon-order-id", "order-id"],
             "user": ["buyer-email"],
@@ -134,32 +133,33 @@ ORDER_EXPORTS = (
             "discount": ["item-promotion-discount"],
         },
         price_is="total",
-        quoted=False,
     ),
 )
 
-_SHOPIFY_PRODUCT_COLUMNS = {
-    "item": ["Variant SKU", "SKU"],
-    "parent": ["Handle", "URL handle"],
-    "name": ["Title"],
-    "option_1": ["Option1 Value"],
-    "option_2": ["Option2 Value"],
-    "option_3": ["Option3 Value"],
-    "category": ["Type", "Custom Product Type"],
-    "other_category": ["Product Category"],
-    "price": ["Variant Price", "Price"],
-    "stock": ["Variant Inventory Qty", "Inventory quantity"],
-    "tracker": ["Variant Inventory Tracker", "Inventory tracker"],
-    "backorders": ["Variant Inventory Policy", "Continue selling when out of stock"],
-    "published": ["Published", "Published on online store"],
-}
-
 PRODUCT_EXPORTS = (
-    Platform("Shopify's product export", ("Handle", "Variant SKU"), _SHOPIFY_PRODUCT_COLUMNS, joins_on_sku=True),
-    Platform("Shopify's product export", ("URL handle", "SKU"), _SHOPIFY_PRODUCT_COLUMNS, joins_on_sku=True),
+    Platform(
+        "Shopify's product export",
+        signatures=[("Handle", "Variant SKU"), ("URL handle", "SKU")],
+        columns={
+            "item": ["Variant SKU", "SKU"],
+            "parent": ["Handle", "URL handle"],
+            "name": ["Title"],
+            "option_1": ["Option1 Value"],
+            "option_2": ["Option2 Value"],
+            "option_3": ["Option3 Value"],
+            "category": ["Type", "Custom Product Type"],
+            "other_category": ["Product Category"],
+            "price": ["Variant Price", "Price"],
+            "stock": ["Variant Inventory Qty", "Inventory quantity"],
+            "tracker": ["Variant Inventory Tracker", "Inventory tracker"],
+            "backorders": ["Variant Inventory Policy", "Continue selling when out of stock"],
+            "published": ["Published", "Published on online store"],
+        },
+        joins_on_sku=True,
+    ),
     Platform(
         "WooCommerce's product export",
-        signature=("SKU", "In stock?"),
+        signatures=[("In stock?", "Regular price"), ("In stock?", "Stock", "Parent")],
         columns={
             "item": ["SKU"],
             "row_id": ["ID"],
@@ -177,13 +177,14 @@ PRODUCT_EXPORTS = (
 
 
 def letters(name: object) -> str:
-    """A name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]", "", str(name)[:200].casefold())
+    """A name without its case, letter width, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)[:200]).casefold())
 
 
 def recognise(header: Iterable[object], platforms: Iterable[Platform]) -> Platform:
-    """The first platform whose signature is in the header, or one that declares nothing."""
+    """The first platform that has a signature in the header, or one that declares nothing."""
     present = set(map(letters, header))
-    return next(
-        (platform for platform in platforms if present.issuperset(map(letters, platform.signature))), Platform()
-    )
+    for platform in platforms:
+        if any(present.issuperset(map(letters, signature)) for signature in platform.signatures):
+            return platform
+    return Platform()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def meaning(status: str, not_sales: Collection[str] = ()) -> Meaning:
     >>> [meaning(status).name for status in ("wc-completed", "Shipped - Returned to Seller", "addToCart", "new")]
     ['SALE', 'UNDONE', 'NO_SALE', 'UNKNOWN']
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", status[:200])
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", status[:200]))
     words = [word for word in re.findall(r"[^\W_]+", spaced.casefold()) if word != "wc"]
     if _SALE_PHRASES.fullmatch(" ".join(words)):
         return Meaning.SALE
@@ -69,7 +70,7 @@ class Kept:
     """The only values that the user wants of a column."""
 
     column: str
-    values: list[str]
+    wanted: list[str]
 
     @property
     def role(self) -> str:
@@ -80,6 +81,15 @@ class Kept:
         found = called(table.columns, self.column)
         require(len(found) == 1, f"There is no single column {self.column!r} to keep values of: {table.columns[:100]}.")
         return found[0]
+
+    def matches(self, cells: pd.Series) -> pd.Series:
+        text = values.labels(cells, ids=False)
+        spellings, wanted = text.cat.categories, [value.strip().casefold() for value in self.wanted]
+        kept = text.isin(spellings[spellings.str.casefold().isin(wanted)]) | (text.isna() & ("" in wanted))
+        require(
+            kept.any(), f"No line's {cells.name} is one of {self.wanted}. It has values such as {list(spellings[:9])}."
+        )
+        return kept
 
 
 def values_to_keep(keep: Mapping[str, str | Iterable[str]] | Iterable[str] | None) -> list[Kept]:
@@ -95,37 +105,39 @@ def values_to_keep(keep: Mapping[str, str | Iterable[str]] | Iterable[str] | Non
 
 
 def keep_only(lines: Lines, choices: list[Kept]) -> None:
+    """Apply the choices that are not about a status. `judge_statuses` applies those that are."""
+    statuses = [lines.names[role] for role in STATUS_ROLES if role in lines]
     for choice in choices:
-        column, name = values.labels(lines[choice.role], ids=False), lines.names[choice.role]
-        spellings = column.cat.categories
-        wanted = [value.strip().casefold() for value in choice.values]
-        kept = column.isin(spellings[spellings.str.casefold().isin(wanted)]) | (column.isna() & ("" in wanted))
-        require(kept.any(), f"No line's {name} is one of {choice.values}. It has values such as {list(spellings[:9])}.")
-        lines.drop({f"a value of {name} that is not kept": ~kept})
+        if (name := lines.names[choice.role]) not in statuses:
+            lines.drop({f"a value of {name} that is not kept": ~choice.matches(lines[choice.role])})
 
 
-def judge_statuses(lines: Lines, settled: Collection[str]) -> None:
-    """Drop what never was a sale, and mark what is `undone` or `is_refund`, as refunds must first be matched.
-
-    `settled` names the columns that the user has chosen values of.
-    """
-    undone = values.is_set(lines["cancelled"]) if "cancelled" in lines else pd.Series(False, lines.frame.index)
-    lines["undone"], lines["is_refund"] = undone, False
-    for role in STATUS_ROLES:
-        if role not in lines or lines.names[role] in settled:
-            continue
+def judge_statuses(lines: Lines, choices: list[Kept]) -> None:
+    """Drop what never was a sale. What is `undone` or `is_refund` is only marked, as refunds must first be matched."""
+    lines["undone"] = values.is_set(lines["cancelled"]) if "cancelled" in lines else False
+    lines["is_refund"] = False
+    chosen = {lines.names[choice.role]: choice for choice in choices}
+    for role in (role for role in STATUS_ROLES if role in lines):
+        name = lines.names[role]
         status = values.labels(lines[role], ids=False)
-        status = status.mask(values.is_empty(status)).cat.remove_unused_categories()
+        status = status.mask(values.is_empty(status)).cat.remove_unused_categories().rename(name)
         words: dict[Meaning, list[str]] = {kind: [] for kind in Meaning}
         for word in status.cat.categories:
             words[meaning(word, lines.platform.not_sales)].append(word)
-        if words[Meaning.UNKNOWN]:
-            raise _question(status.rename(lines.names[role]), words)
+        is_undone = status.isin(words[Meaning.UNDONE])
+        if name in chosen:
+            is_kept = chosen[name].matches(status)
+            is_undone &= ~is_kept
+            no_sale = {f"a value of {name} that is not kept": ~is_kept & ~is_undone}
+        elif words[Meaning.UNKNOWN]:
+            raise _question(status, words)
+        else:
+            listed = ", ".join(sorted(words[Meaning.NO_SALE])[:6])
+            no_sale = {f"{name} saying no sale: {listed}": status.isin(words[Meaning.NO_SALE])}
         # An event is a line of its own, which takes back an earlier one. A status is about the sale itself.
         mark = "is_refund" if role == "event" else "undone"
-        lines[mark] = lines[mark] | status.isin(words[Meaning.UNDONE])
-        listed = ", ".join(sorted(words[Meaning.NO_SALE])[:6])
-        lines.drop({f"{lines.names[role]} saying no sale: {listed}": status.isin(words[Meaning.NO_SALE])})
+        lines[mark] = lines[mark] | is_undone
+        lines.drop(no_sale)
 
 
 def _question(status: pd.Series, words: dict[Meaning, list[str]]) -> InputError:

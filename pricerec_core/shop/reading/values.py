@@ -99,13 +99,16 @@ def is_empty(column: pd.Series) -> pd.Series:
 def is_set(column: pd.Series) -> pd.Series:
     """Where a cell holds something other than a no, such as a yes or the date on which something happened."""
     found = Spellings(column)
-    unset = found.text.str.lower().isin([*NOTHING, "no", "n", "false", "f", "0", "0.0", "0.00"])
-    unset |= found.text.str.lower().str.startswith("not ")
+    text = found.text.str.lower()
+    unset = text.isin(NOTHING) | text.str.fullmatch(r"no?|f|false|0([.,]0*)?|not? .*|kept|denied|rejected|declined")
     return pd.Series(found.spread(~unset.to_numpy(), False), column.index)
 
 
 def labels(column: pd.Series, ids: bool = True) -> pd.Series:
-    """Ids or names as categorical text. Only an empty cell is missing: NA and null are ids."""
+    """Ids or names as categorical text. Only an empty cell is missing: NA and null are ids.
+
+    `ids` are also refused if a spreadsheet has rounded them, and any no-break space in them becomes a plain one.
+    """
     found = Spellings(column)
     shortened = found.text.str.fullmatch(r"\d([.,]\d+)?E\+\d\d")
     if found.raw.dtype != "str":
@@ -117,6 +120,8 @@ def labels(column: pd.Series, ids: bool = True) -> pd.Series:
     if text[text != ""].str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a column of floats
         text = text.str.removesuffix(".0")
     text[unusual] = [unicodedata.normalize("NFC", label) for label in text[unusual]]
+    if ids and unusual.any():
+        text = text.str.replace("\u00a0", " ")
     return found.labels(text)
 
 
@@ -138,7 +143,7 @@ def positions_in(keys: pd.Series, column: pd.Series) -> np.ndarray:
 
 
 def currency_code(signs: pd.Series) -> pd.Series:
-    return signs.str.upper().replace(_SIGNS)
+    return signs.str.normalize("NFKC").str.upper().str.rstrip(".").replace(_SIGNS)
 
 
 def amounts(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series | None]:
@@ -151,6 +156,7 @@ def amounts(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, p
     found = Spellings(column)
     typed = found.of_type(Number)
     text = found.text.mask(typed | found.text.str.lower().isin(NOTHING), "").str.slice(0, 100).str.replace("−", "-")
+    text = text if text.str.isascii().all() else text.str.normalize("NFKC")  # full-width digits
     parts = text.str.replace(f"[{_SPACES}'\u2019]", "", regex=True).str.extract(
         rf"^(?P<open>[-+(]?)(?P<before>{_CURRENCY})?(?P<inner>[-(]?)(?P<digits>[\d.,]*\d\.?)(?P<power>[eE][-+]?\d+)?"
         rf"(?P<after>{_CURRENCY})?(?P<close>[-)]?)$"
@@ -167,7 +173,7 @@ def amounts(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, p
         decimal = "," if fits[","].sum() > fits["."].sum() else "."
         if fits["."].all() and fits[","].all():
             found.refuse(
-                grouped["."] | grouped[","],
+                (grouped["."] | grouped[","]) & (parts["power"] == ""),
                 f"could have a decimal or a thousands mark. Name the decimal one with {option('decimal')}.",
             )
     found.refuse(~fits[decimal], f"does not fit {decimal!r} as the decimal mark, which the column uses.")
