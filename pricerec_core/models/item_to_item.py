@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from pricerec_core.kernels.scoring import sparse_product
 from pricerec_core.kernels.top_items import Candidates, top_items
 from pricerec_core.models.fitted import Fitted
 from pricerec_core.models.ranker import Ranker
-from pricerec_core.models.reasons import GOES_WITH_HISTORY, Reasons, Scored, strongest_partner, strongest_term
+from pricerec_core.models.reasons import GOES_WITH_HISTORY, Reasons, Scored, strongest_neighbour, strongest_term
 from pricerec_core.models.settings import setting
 
 
@@ -56,15 +57,18 @@ class Neighbourhood(ItemToItem):
         starts = np.r_[0, np.cumsum(is_kept.sum(axis=1))].astype(np.int32)
         self.similarity = sparse.csr_array((top.scores[is_kept], top.items[is_kept], starts), (count, count))
 
+    def scores_of(self, baskets: sparse.csr_array) -> np.ndarray:
+        """`baskets @ similarity`, as a dense array."""
+        return sparse_product(baskets.toarray(), self.similarity.indptr, self.similarity.indices, self.similarity.data)
+
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        return (self.known.bought[users] @ self.similarity).toarray()
+        return self.scores_of(self.known.bought[users])
 
     def score_basket(self, counts: sparse.csr_array) -> Scored:
-        basket = counts.sign()
-        return self.with_reasons(basket, (basket @ self.similarity).toarray())
+        return self.with_reasons(counts.sign(), self.scores_of(counts.sign()))
 
     def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return strongest_partner(baskets, rows, items, lambda *pair: self.similarity[pair])
+        return strongest_neighbour(baskets, rows, items, self.similarity)
 
     def weights_towards(self, item: int) -> np.ndarray:
         return self.similarity[:, [item]].toarray().ravel()

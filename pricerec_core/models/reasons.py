@@ -12,6 +12,8 @@ NO_EVIDENCE = "fills the list"
 GOES_WITH_HISTORY = "goes with what they bought"
 SELLS_WELL = "sells well"
 
+_PAIRS_AT_ONCE = 2**20
+
 
 class Reasons(NamedTuple):
     """A reason for each of some listed items. Where it has a partner, it reads "goes with" that item instead."""
@@ -54,19 +56,51 @@ def strongest_partner(
     """For each listed item, the item of its row's history that adds most to its score, or -1 if none adds.
 
     Args:
-        histories: By row and item, how much each bought item counts. No row is empty.
+        histories: By row and item, what was bought.
         rows: The row of each listed item.
         items: The listed items.
-        weights: Given sources and items, pair by pair, what the source passes to the item.
+        weights: Given bought items and listed ones, pair by pair, what the first adds to the second's score.
+    """
+    partners, history_lengths = np.empty(len(items), int), np.diff(histories.indptr)
+    size = max(1, _PAIRS_AT_ONCE // history_lengths.max(initial=1))
+    for some in (slice(first, first + size) for first in range(0, len(items), size)):
+        own = histories[rows[some]]
+        listed = np.repeat(np.arange(own.shape[0]), np.diff(own.indptr))
+        partners[some] = _strongest(listed, own.indices, weights(own.indices, items[some][listed]), own.shape[0])
+    return partners
+
+
+def strongest_neighbour(
+    histories: sparse.csr_array, rows: np.ndarray, items: np.ndarray, weights: sparse.csr_array
+) -> np.ndarray:
+    """`strongest_partner` for the scores `histories @ weights`.
+
+    Looking up one entry of a sparse matrix means reading its whole row, so each history's rows are read just once.
     """
     if not len(items):
         return np.empty(0, int)
-    # Each listed item gets a run of entries, one for every item of its history.
-    lengths = np.diff(histories.indptr)[rows]
-    starts = np.cumsum(lengths) - lengths
-    entries = np.arange(lengths.sum()) + np.repeat(histories.indptr[rows] - starts, lengths)
-    sources = histories.indices[entries]
-    added = histories.data[entries] * weights(sources, np.repeat(items, lengths))
-    most = np.maximum.reduceat(added, starts)
-    strongest = np.maximum.reduceat(np.where(added == np.repeat(most, lengths), sources, -1), starts)
-    return np.where(most > 0, strongest, -1)
+    # A cell is a place in the flattened scores.
+    width = weights.shape[1]
+    listed_cells = rows * width + items
+    is_listed = np.zeros(histories.shape[0] * width, bool)
+    is_listed[listed_cells] = True
+
+    passed = weights[histories.indices]  # a row for each entry of the histories
+    first_cells = np.arange(histories.shape[0]) * width
+    cells = np.repeat(first_cells, np.diff(passed.indptr[histories.indptr]))
+    cells += passed.indices
+    hits = np.flatnonzero(is_listed.take(cells))
+
+    entries = np.searchsorted(passed.indptr, hits, side="right") - 1
+    order = np.argsort(listed_cells)
+    listed = order[np.searchsorted(listed_cells[order], cells[hits])]
+    return _strongest(listed, histories.indices[entries], histories.data[entries] * passed.data[hits], len(items))
+
+
+def _strongest(listed: np.ndarray, sources: np.ndarray, added: np.ndarray, count: int) -> np.ndarray:
+    """Given what sources add to each of `count` listed items, the source that adds most, or -1."""
+    most, strongest = np.zeros(count, added.dtype), np.full(count, -1)
+    np.maximum.at(most, listed, added)
+    is_most = (added == most[listed]) & (added > 0)
+    np.maximum.at(strongest, listed[is_most], sources[is_most].astype(int))
+    return strongest
