@@ -34,6 +34,7 @@ from .models.fitted import Fitted as Fitted
 from .models.fm import FM as FM
 from .models.gcmc import GCMC as GCMC
 from .models.item_knn import ItemKNN as ItemKNN
+from .models.lightgcn import LightGCN as LightGCN
 from .models.llorma import LLORMA as LLORMA
 from .models.loading import load_model as load_model
 from .models.mean_ratings import ItemMean as ItemMean
@@ -48,9 +49,11 @@ from .models.ranker import Ranker as Ranker
 from .models.rater import Rater as Rater
 from .models.rating_fm import RatingFM as RatingFM
 from .models.registry import MODELS as MODELS
+from .models.rp3beta import RP3beta as RP3beta
 from .models.settings import setting as setting
 from .shop.catalogue import read_catalogue as read_catalogue
 from .shop.price_blend.model import PriceBlend as PriceBlend
 from .shop.reading.exports import read_purchases as read_purchases
 from .shop.reading.reviews import read_ratings as read_ratings
+from .shop.reading.split_files import read_split as read_split
 from .shop.study import Study as Study

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Data, a setting or an argument cannot be used. The message says why and what to change."""
 
 
+class Diverged(InputError):
+    """Training left the range of finite numbers. A search passes over such settings."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)

@@ -22,6 +22,8 @@ _FAMILIES = {
     "#999933": ("PaDQ", "CoMF"),
     "#AA4499": ("GC-MC", "EARP-E"),
     "#882255": ("NGCF",),
+    "#CC6677": ("LightGCN",),
+    "#44AA99": ("RP3beta",),
     "#000000": ("PriceBlend",),
     GREY: ("ItemPop", "UserMean", "ItemMean"),
 }

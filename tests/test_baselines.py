@@ -106,18 +106,46 @@ def test_ngcf(layers):
     check(model, network, lambda user, item: joined(user) @ joined(USERS + item))
 
 
+def test_lightgcn():
+    model = pr.LightGCN(dim=5, layers=3)
+    network = tiny(model)
+
+    def vector(node, layer):
+        if layer == 0:
+            return network.E0[node].numpy()
+        return sum((edge_weight(node, other) * vector(other, layer - 1) for other in NEAR[node]), np.zeros(5))
+
+    def mean(node):
+        return np.mean([vector(node, layer) for layer in range(4)], axis=0)
+
+    check(model, network, lambda user, item: mean(user) @ mean(USERS + item))
+
+
+def test_rp3beta_sums_the_walks_of_three_steps(small_split):
+    bought = small_split.train.matrix().toarray()
+    items_of, buyers_of = [np.flatnonzero(row) for row in bought], [np.flatnonzero(column) for column in bought.T]
+    expected = np.zeros(bought.shape[1])
+    for own in items_of[0]:
+        for buyer in buyers_of[own]:
+            for item in set(items_of[buyer]) - {own}:
+                chance = 1 / len(buyers_of[own]) / len(items_of[buyer])
+                expected[item] += chance**0.7 / len(buyers_of[item]) ** 0.4
+    model = pr.RP3beta(alpha=0.7, beta=0.4).fit(small_split.train)
+    np.testing.assert_allclose(model.score_rows(np.array([0]))[0], expected, rtol=1e-5)
+
+
 def test_deepfm():
-    model = pr.DeepFM(dim=5, hidden=16)
+    model = pr.DeepFM(dim=5, hidden=16, attribute_scale=0.5, linear_scale=0.3)
     network = tiny(model, category=CATEGORY, level=LEVEL)
     w = {name: value.numpy() for name, value in vars(network).items() if torch.is_tensor(value)}
 
     def score(user, item):
         nodes = [user, USERS + item, USERS + ITEMS + CATEGORY[item], USERS + ITEMS + 2 + LEVEL[item]]
-        vectors = np.r_[network.id_vectors.weight.numpy(), w["attribute_vectors"]][nodes]
+        vectors = np.r_[network.id_vectors.weight.numpy(), 0.5 * w["attribute_vectors"]][nodes]
         pairs = (vectors.sum(0) ** 2 - (vectors**2).sum(0)).sum() / 2
         first = np.maximum(vectors.ravel() @ w["first"] + w["first_bias"], 0)
         deep = np.maximum(first @ w["second"] + w["second_bias"], 0) @ w["last"][:, 0]
-        return w["linear"][nodes[1:]].sum() + pairs + deep
+        return 0.3 * w["linear"][nodes[1:]].sum() + pairs + deep
 
     check(model, network, score)
 
@@ -145,7 +173,7 @@ def test_sparse_products_equal_scipys_for_short_rows_and_long(width):
 
 
 @pytest.mark.parametrize(
-    "model", [pr.PaDQ(dim=5), pr.GCMC(dim=70), pr.NGCF(), pr.NGCF(dim=5, layers=3), pr.DeepFM()], ids=str
+    "model", [pr.PaDQ(dim=5), pr.GCMC(dim=70), pr.NGCF(), pr.NGCF(dim=5, layers=3), pr.DeepFM(), pr.LightGCN()], ids=str
 )
 def test_accelerated_training_takes_the_same_steps_as_plain_torch(model, small_split):
     nodes, found = Nodes(small_split.train.matrix(), model.item_attributes(small_split.train)), []

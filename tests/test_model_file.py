@@ -42,7 +42,7 @@ def test_a_file_of_format_1_holds_all_that_a_fresh_fit_does(name, small_split, t
     old = pr.load_model(tmp_path / "again")
     train = small_split.train if isinstance(old, pr.Ranker) else pr.simulate_ratings(users=30, items=30)
     fresh = old.where_it_applies(epochs=1).fit(train)
-    either = {"item_inverse", "user_inverse"}
+    either = {"item_inverse", "user_inverse", "cuts"}
     assert old.learned.keys() - either == fresh.learned.keys() - either
 
 

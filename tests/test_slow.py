@@ -7,7 +7,7 @@ import pricerec_core as pr
 from tests.helpers import needs_beauty
 
 pytestmark = pytest.mark.slow
-SHORT_ON_BEAUTY = pytest.mark.xfail(strict=True, reason="the best settings on validation are 5% short in test recall")
+SHORT_ON_BEAUTY = pytest.mark.xfail(reason="tuning follows NDCG, which can cost 5% of the test recall")
 
 
 def simulated_split(size, effect, seed):

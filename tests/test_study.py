@@ -1,6 +1,7 @@
 """The settings that each profile gives to the models."""
 
 import json
+import shutil
 from functools import partial
 
 import pandas as pd
@@ -8,7 +9,6 @@ import pytest
 
 import pricerec_core as pr
 from pricerec_core.experiments.checks import assert_personal
-from pricerec_core.experiments.profiles import PROFILES
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_the_full_profile_returns_the_trial_that_is_best_on_validation_rows(stud
     split = study.split("per-user")
     (best,) = study.tuned({"EASE": pr.EASE()}, split).values()
     trials = pd.read_csv(study.folder / "tuning.csv")
-    assert len(trials) == PROFILES["full"].trials and trials["settings"].is_unique
+    assert len(trials) == len(pr.EASE.search_space["penalty"]) and trials["settings"].is_unique
 
     def score(penalty):
         return pr.evaluate(pr.EASE(penalty=penalty).fit(split.train), split, 50, on="validation")["ndcg@50"].mean()
@@ -40,24 +40,40 @@ def test_the_full_profile_returns_the_trial_that_is_best_on_validation_rows(stud
     assert score(best.penalty) == max(map(score, pr.EASE.search_space["penalty"])) > score(pr.EASE().penalty)
 
 
+def test_a_stored_search_is_not_repeated_unless_it_was_asked_something_else(study, tmp_path):
+    def search(model, trials=3):
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        each = study("full")
+        each.profile = each.profile._replace(trials=trials, training={"epochs": 3})
+        return repr(each.tuned({"m": model}, each.split("per-user"))["m"]), each.runner.trained
+
+    first, again = search(pr.BPRMF()), search(pr.BPRMF())
+    assert again == (first[0], 0) and first[1] == 3
+    assert (search(pr.BPRMF(dim=8))[1], search(pr.BPRMF(), trials=4)[1]) == (3, 4)
+
+
 def test_each_repeat_of_a_rating_experiment_is_tuned_on_its_own_training_rows(study):
     study = study("full", "ratings")
-    study.seeds, split = range(2), partial(study.data.split, 0.8)
+    study.seeds, study.profile, split = range(2), study.profile._replace(trials=3), partial(study.data.split, 0.8)
     tuned = study.tuned({"MF": pr.BiasedMF()}, split)
     used = study.run(tuned, split).table["settings"].map(json.loads)
+    scores = pd.read_csv(study.folder / "tuning.csv").groupby("split")["rmse"]
     for seed in study.seeds:
-        alone = pr.tune({"MF": pr.BiasedMF()}, split(seed), 2 * PROFILES["full"].trials).best["MF"]
-        assert used[seed] == alone.but(seed=seed).get_params()
-    assert len({(each["gamma"], each["bias_penalty"]) for each in used}) > 1
+        alone = pr.tune({"MF": pr.BiasedMF()}, split(seed), 6, starts={"MF": pr.BiasedMF()})
+        assert used[seed] == alone.best["MF"].but(seed=seed).get_params()
+        assert scores.get_group(seed).tolist() == pytest.approx(alone.trials["rmse"].tolist())
+    assert scores.first().is_unique
 
 
 @pytest.mark.parametrize("name", ["BPRMF", "PaDQ", "FM", "DeepFM", "GCMC", "NGCF", "PUP"])
-def test_the_paper_profile_gives_every_ranking_model_the_published_settings(name, study):
+@pytest.mark.parametrize("profile", ["full", "paper", "authors"])
+def test_as_published_means_the_papers_settings_and_its_200_epochs(name, profile, study):
     other = {"learning_rate": 0.3, "weight_decay": 1.0, "batch_size": 7, "epochs": 1, "quantization": "rank"}
-    (model,) = study("paper").tuned({name: getattr(pr, name)().where_it_applies(**other)}, None).values()
+    (model,) = study(profile).published({name: getattr(pr, name)().where_it_applies(**other)}).values()
     assert (model.dim, model.learning_rate, model.batch_size, model.epochs) == (64, 0.01, 1024, 200)
     assert (model.weight_decay, model.decay_at, model.patience) == (5e-8, (0.2, 0.4), None)
     assert model.get_params().get("quantization", "uniform") == "uniform"
+    assert model.get_params().get("attribute_scale", 1) == model.get_params().get("linear_scale", 1) == 1
 
 
 def test_the_paper_profile_gives_earp_the_published_settings(study):

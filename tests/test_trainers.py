@@ -38,7 +38,8 @@ class OwnDesign(UsesPriceLevels, Factorization):
 DESIGNS = [
     OwnDesign(),
     pr.BPRMF(dim=5),
-    pr.FM(dim=64),
+    pr.FM(attribute_scale=1, linear_scale=1),
+    pr.FM(attribute_scale=0.5, linear_scale=0.3),
     pr.PUP(),
     pr.PUP(dim=100, category_dim=50, alpha=2.0),
     pr.PUP(use_price=False),
@@ -81,7 +82,7 @@ class Probe:
 def set_up(model, train):
     nodes, rng = Nodes(train.matrix(), model.item_attributes(train)), np.random.default_rng(1)
     weight, bias, linear = Parameters.random(model.design, nodes, rng)
-    start = Parameters(5 * weight, bias, model.design.linear * rng.normal(size=len(linear)).astype("f4"))
+    start = Parameters(5 * weight, bias, bool(model.design.linear) * rng.normal(size=len(linear)).astype("f4"))
     return nodes, start, TripleSampler(nodes.bought, nodes.bought).draw(rng)
 
 

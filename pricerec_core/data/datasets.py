@@ -15,6 +15,7 @@ from pricerec_core.data.publishers import amazon_lines, read_dianping, read_yelp
 from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.data.simulate import simulate_purchases, simulate_ratings
+from pricerec_core.data.yelp_2020 import yelp_2020
 from pricerec_core.errors import call_with, require
 from pricerec_core.storage import data_folder
 
@@ -137,6 +138,7 @@ NAMED_SETS = {
         About("amazon", "Amazon, five departments", "purchases", 5, amazon),
         About("yelp", "Yelp restaurants", "purchases", 10, yelp),
         About("yelp-authors", "Yelp restaurants, by the PUP authors' recipe", "purchases", 1, yelp_authors),
+        About("yelp-2020", "Yelp 2020 restaurants", "purchases", 1, yelp_2020),
         About("dianping", "Dianping", "ratings", 5, dianping),
         About("simulated-purchases", "SIMULATED purchases", "purchases", 5, simulate_purchases, simulated=True),
         About("whisky", "Reddit whisky reviews", "ratings", 5, whisky),

@@ -12,9 +12,10 @@ from scipy import sparse
 from pricerec_core.data.ids import digest, drop_unused, encode, scramble
 from pricerec_core.data.pairs import Pairs, least_rows, sort_by_pair
 from pricerec_core.data.report import Report
-from pricerec_core.errors import require
+from pricerec_core.errors import InputError, require
 
 HELD_OUT_SHARE = 0.2
+SPLITS = ("global", "per-user", "leave-one-out")
 NO_CATEGORY = "(no category)"
 
 
@@ -39,6 +40,7 @@ class Purchases(Pairs):
     repeats: pd.DataFrame
     prices_are_levels: bool = False
     cut: str = "global"  # "per-user" if each user's rows end at a time of their own
+    has_dates: bool = True  # if not, times give only the order within each user's history
     never_negative: tuple["Purchases", ...] = field(default=())
     report: Report | None = None
     latest: pd.DataFrame | None = None
@@ -135,6 +137,18 @@ class Purchases(Pairs):
         latest = None if self.latest is None else self.latest[has_rows]
         return replace(self, catalogue=catalogue, rows=self.rows.assign(item=item), latest=latest)
 
+    def joined(self, later: "Purchases") -> "Purchases":
+        """These rows and those of a later part of the same split."""
+        users = self.users.union(later.users)
+        parts = (self, later)
+        rows = pd.concat(part.rows.assign(user=users.get_indexer(part.users)[part.rows["user"]]) for part in parts)
+        pair = rows["user"].to_numpy(np.int64) * len(self.items) + rows["item"].to_numpy()
+        _, first, new_row = np.unique(pair, return_index=True, return_inverse=True)
+        repeats = pd.concat([self.repeats, later.repeats.assign(row=later.repeats["row"] + len(self))])
+        repeats = repeats.assign(row=new_row[repeats["row"]].astype(np.int32)).reset_index(drop=True)
+        rows = rows.take(first).astype({"user": np.int32}).reset_index(drop=True)
+        return replace(self, users=users, rows=rows, repeats=repeats)
+
     def shuffle_prices(self, seed: int = 0) -> "Purchases":
         """The placebo: items swap prices at random within their category."""
         categories = self.item_categories
@@ -145,26 +159,30 @@ class Purchases(Pairs):
         return replace(self, catalogue=self.catalogue.assign(price=prices), rows=rows)
 
     def split(self, by: str = "global", repeats: bool = False, validate: bool = True) -> "Split":
-        """Divide 60/20/20 in time: with two cuts for everybody ("global") or in each history ("per-user").
+        """Divide in time into training, validation and test rows.
 
-        With `repeats`, buying an item again is a target too, and bought items stay candidates.
-        Without `validate` the middle part is trained on too, so the test starts where training ends.
+        Args:
+            by: "global" makes two cuts for everybody, at 60/20/20. "per-user" makes them in each history.
+                "leave-one-out" tests on each user's last item, and validates on the one before.
+            repeats: Whether buying an item again is a target too. Bought items then stay candidates.
+            validate: If not, the middle part is trained on too, so the test starts where training ends.
         """
         train, validation, test = self._divide(by, repeats, [0, 1, 2, 3] if validate else [0, 2, 2, 3])
         return Split(train, validation, test, repeats)
 
     def _divide(self, by: str, repeats: bool, edges: list[int]) -> list["Purchases"]:
         """The 60/20/20 parts are numbered 0 to 2. Each result joins those from one edge up to the next."""
-        require(by in ("global", "per-user"), f"Split by 'global' or 'per-user', not {by!r}.")
+        require(by in SPLITS, f"Split by one of {SPLITS}, not {by!r}.")
+        require(by != "global" or self.has_dates, "This data has no dates, so it cannot be cut in time for everybody.")
         require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
         later = self.repeats if repeats else self.repeats[:0]
         time = np.concatenate([self.rows["time"], later["time"]])
-        part = self._global_parts(time) if by == "global" else self._per_user_parts()
+        part = self._global_parts(time) if by == "global" else self._per_user_parts(by)
         parts = []
         for inside in ((part >= first) & (part < last) for first, last in pairwise(edges)):
             mask, again = np.split(inside, [len(self)])
             mask[later["row"][again]] = True
-            parts.append(replace(self.select(mask, repeats and again), cut=by))
+            parts.append(replace(self.select(mask, repeats and again), cut="global" if by == "global" else "per-user"))
         return parts
 
     @staticmethod
@@ -184,10 +202,10 @@ class Purchases(Pairs):
         tie_break = pd.util.hash_array(scramble(self.users)[user] * np.uint64(3) + scramble(self.items)[item])
         return np.lexsort((tie_break, self.rows["time"].to_numpy(), user))
 
-    def _per_user_parts(self) -> np.ndarray:
+    def _per_user_parts(self, by: str) -> np.ndarray:
         user = self.rows["user"].to_numpy()
         counts = np.bincount(user)
-        held_out = np.rint(HELD_OUT_SHARE * counts)[user]
+        held_out = (np.rint(HELD_OUT_SHARE * counts) if by == "per-user" else counts >= 3)[user].astype(int)
         require(held_out.any(), "A per-user split needs a user with three or more different items.")
         still_to_come = np.empty(len(user), dtype=np.int64)
         still_to_come[self.chronology()] = np.cumsum(counts)[user] - np.arange(len(user)) - 1
@@ -196,17 +214,31 @@ class Purchases(Pairs):
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three parts over one catalogue. No pair is in two of them, unless `repeats` are targets."""
+    """Three parts over one catalogue. No pair is in two of them, unless `repeats` are targets.
+
+    With `refits`, a run trains a second time, on the training and validation rows, before it is tested.
+    """
 
     train: Purchases
     validation: Purchases
     test: Purchases
     repeats: bool = False
+    refits: bool = False
+
+    def __post_init__(self) -> None:
+        # Rows hold positions in the catalogue, so with another catalogue they would point at other items.
+        for name, part in (("validation", self.validation), ("test", self.test)):
+            if not part.items.equals(self.train.items):
+                differing = list(part.items.symmetric_difference(self.train.items)[:3])
+                raise InputError(
+                    f"The training and {name} rows have different catalogues: only one has {differing}. "
+                    "Read the files of a split together, with read_split."
+                )
 
     @property
     def fingerprint(self) -> str:
         parts = [part.fingerprint for part in (self.train, self.validation, self.test)]
-        return digest(pd.Index([*parts, str(self.repeats)]))
+        return digest(pd.Index([*parts, str(self.repeats), *["refits"] * self.refits]))
 
     def summary(self) -> pd.Series:
         tested = self.test.users.isin(self.train.users)
@@ -222,11 +254,31 @@ class Split:
         return pd.Series(counts)
 
     def shuffle_prices(self, seed: int = 0) -> "Split":
-        return replace(self, train=self.train.shuffle_prices(seed))
+        train = self.train.shuffle_prices(seed)
+        if not self.refits:
+            return replace(self, train=train)
+        paid = train.item_prices.to_numpy()[self.validation.rows["item"]]
+        return replace(
+            self, train=train, validation=replace(self.validation, rows=self.validation.rows.assign(price=paid))
+        )
+
+    def with_refit(self) -> "Split":
+        return replace(self, refits=True)
+
+    def without_test(self) -> "Split":
+        """The same split with no test rows."""
+        return replace(self, test=self.test.select(np.zeros(len(self.test), bool)))
 
     def leak_negatives(self) -> "Split":
         """The PUP authors' protocol, a leak: a user's future purchases are never drawn as negatives."""
         return replace(self, train=replace(self.train, never_negative=(self.validation, self.test)))
+
+
+def undated(lines: pd.DataFrame) -> Purchases:
+    """As `Purchases.from_lines`, for lines without times, on which each user's history is in order."""
+    position = lines.groupby("user").cumcount()
+    data = Purchases.from_lines(lines.assign(time=pd.to_datetime(position, unit="D")))
+    return replace(data, has_dates=False, cut="per-user")
 
 
 def _without_empty_categories(catalogue: pd.DataFrame) -> pd.DataFrame:

@@ -22,12 +22,22 @@ PROFILES = {
         rating_splits=3,
         sample_pairs=60_000,
     ),
-    "full": Profile("all the data, with settings tuned on validation rows", {}, 3, 10, trials=10),
+    "full": Profile(
+        "all the data, with settings tuned on validation rows",
+        {"epochs": 200, "decay_at": None, "patience": 8},
+        seeds=3,
+        rating_splits=10,
+        trials=20,
+    ),
     "paper": Profile(
-        "all the data, at the published settings", {"epochs": 200, "decay_at": (0.2, 0.4)}, 3, 10, as_published=True
+        "all the data, at the published settings",
+        {},
+        seeds=3,
+        rating_splits=10,
+        as_published=True,
     ),
     "authors": Profile(
-        "all the data, at the published settings but for 30 epochs, with the PUP authors' leaky sampler",
+        "all the data, at the published settings, with the PUP authors' leaky sampler",
         {},
         seeds=3,
         rating_splits=10,

@@ -1,12 +1,15 @@
 """What a grid of runs found: a tidy table, and the per-user metrics behind it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from pricerec_core.errors import require
 from pricerec_core.experiments.verdicts import Contrast, contrast
+from pricerec_core.metrics.lists import Metric, cutoffs, measure
+from pricerec_core.metrics.ranking import KEPT_RANKS, LIST, kept_lists
 from pricerec_core.metrics.rating import ERRORS
 
 
@@ -15,9 +18,10 @@ class Results:
     """Per-user metrics by label and seed. `a | b` joins two sets of results."""
 
     runs: dict[str, dict[int, pd.DataFrame]]
+    splits: dict[str, dict[int, Any]] = field(default_factory=dict)
 
     def __or__(self, other: "Results") -> "Results":
-        return Results(self.runs | other.runs)
+        return Results(self.runs | other.runs, self.splits | other.splits)
 
     def __repr__(self) -> str:
         return f"Results({', '.join(map(str, self.runs))})"
@@ -26,10 +30,27 @@ class Results:
     def table(self) -> pd.DataFrame:
         """A row a run: its label, seed, mean metrics, settings, data and code hashes, versions and time."""
         return pd.DataFrame(
-            {"label": label, "seed": seed, **per_user.mean(), **per_user.attrs}
+            {"label": label, "seed": seed, **per_user.mean(numeric_only=True), **per_user.attrs}
             for label, seeds in self.runs.items()
             for seed, per_user in seeds.items()
         )
+
+    def measure(self, metrics: Iterable[str | Metric], k: int | Sequence[int] = 10) -> "Results":
+        """These results with more metrics of the test lists. Nothing is trained again.
+
+        Args:
+            metrics: Names from `metrics.lists.METRICS`, or functions like those there.
+            k: The length of the lists, or several lengths, up to 100.
+        """
+        ks = cutoffs(k)
+        require(max(ks) <= KEPT_RANKS, f"A run keeps the top {KEPT_RANKS} items. For more, use evaluate.")
+        runs: dict[str, dict[int, pd.DataFrame]] = {label: {} for label in self.runs}
+        for label, seeds in self.runs.items():
+            for seed, per_user in seeds.items():
+                require(LIST in per_user, f"{label} is no ranking model, and has no lists to measure.")
+                lists = kept_lists(per_user, self.splits[label][seed])
+                runs[label][seed] = per_user.assign(**measure(lists, metrics, ks))
+        return Results(runs, self.splits)
 
     def per_user(self, label: str, metric: str = "ndcg@50") -> pd.DataFrame:
         """A row for each user who has this metric, a column for each seed."""

@@ -47,7 +47,8 @@ class Runner:
         require(models and splits, "A grid needs at least one model and one seed.")
         grid = _grid(models, splits)
         found = self._finish(list(dict.fromkeys(run for runs in grid.values() for run in runs.values())))
-        return Results({label: {seed: found[run] for seed, run in runs.items()} for label, runs in grid.items()})
+        per_user = {label: {seed: found[run] for seed, run in runs.items()} for label, runs in grid.items()}
+        return Results(per_user, dict.fromkeys(grid, splits))
 
     def _finish(self, runs: list[Run]) -> dict[Run, pd.DataFrame]:
         cache, versions = RunCache(Path(self.cache)), library_versions()

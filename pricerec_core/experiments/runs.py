@@ -37,6 +37,9 @@ def execute(model: Any, split: Any) -> pd.DataFrame:
     if isinstance(split, RatingSplit):
         per_user = rating.measure_run(model.but().fit(split.train), split)
     else:
-        per_user = ranking.measure_run(model.but().fit(split.train, split.validation), split)
+        fitted = model.but().fit(split.train, split.validation)
+        tested = fitted.settled().fit(split.train.joined(split.validation)) if split.refits else fitted
+        per_user = ranking.measure_run(fitted, tested, split)
+        per_user.attrs |= fitted.training_summary()
     per_user.attrs["seconds"] = round(time.perf_counter() - started, 2)
     return per_user

@@ -20,7 +20,8 @@ from pricerec_core.experiments.profiles import PROFILES
 from pricerec_core.experiments.provenance import library_versions
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
-from pricerec_core.experiments.tuning import PerSeed, tune
+from pricerec_core.experiments.searches import stored_search
+from pricerec_core.experiments.tuning import PerSeed, Tuning
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
 from pricerec_core.progress import progress
@@ -38,6 +39,7 @@ class Study:
         reading: Options for the data set's loader.
         scheduler: The address of a Dask scheduler. Empty to train here.
         kind: "purchases" or "ratings".
+        seeds: How many times each run is repeated. 0 for the profile's own number.
     """
 
     def __init__(
@@ -49,13 +51,14 @@ class Study:
         reading: dict[str, Any] | None = None,
         scheduler: str = "",
         kind: str = "purchases",
+        seeds: int = 0,
     ) -> None:
         require(profile in PROFILES, f"profile must be one of {', '.join(PROFILES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
         self.profile, self.about = PROFILES[profile], self.describe(kind)
         require(self.about.kind == kind, f"This notebook needs {kind}, and {dataset} holds {self.about.kind}.")
         self.reading = reading or {}
-        self.seeds = range(self.profile.seeds if self.about.kind == "purchases" else self.profile.rating_splits)
+        self.seeds = range(seeds or (self.profile.seeds if kind == "purchases" else self.profile.rating_splits))
         self.runner = Runner(scheduler=scheduler or None)
         self.is_file = self.dataset not in NAMED_SETS
         root = Path(out) if out else output_folder(profile, public_data=not (self.is_file or self.reading))
@@ -74,17 +77,28 @@ class Study:
         return f"**{markdown_text(self.about.title)}**, {self.profile_name} profile: {self.profile.notice}."
 
     @cached_property
+    def given_split(self) -> Any:
+        """The split that came with the data, if one did."""
+        return None
+
+    @cached_property
     def everything(self) -> Any:
         """The data set as loaded, before filtering."""
+        if given := self.given_split:
+            return given.train.joined(given.validation).joined(given.test)
         return call_with(self.about.load, **self.reading)
 
     @cached_property
     def core(self) -> int:
+        if self.given_split:
+            return 1
         return self.about.core or self.everything.suitable_core()
 
     @cached_property
     def data(self) -> Any:
         """The data set's k-core, or in the quick profile a sample of its users."""
+        if self.given_split:
+            return self.everything
         data = self.everything.k_core(self.core)
         if self.profile.sample_pairs and len(data) > self.profile.sample_pairs:
             data = data.sample_users(len(data.users) * self.profile.sample_pairs // len(data))
@@ -92,7 +106,8 @@ class Study:
         return data
 
     def _split(self, *how: Any, **options: Any) -> Any:
-        split = self.data.split(*how, **options)
+        is_given = self.given_split and how == ("per-user",) and not options
+        split = self.given_split if is_given else self.data.split(*how, **options)
         return split.leak_negatives() if self.profile.leaky_negatives and self.about.kind == "purchases" else split
 
     def pick_user(self, user: str) -> str:
@@ -101,33 +116,44 @@ class Study:
         return self.data.users[rows[0]]
 
     def published(self, models: Mapping[str, Any]) -> dict[str, Any]:
-        """The models at the paper's settings, for as many epochs as the profile allows."""
+        """The models at the paper's settings. Only a demonstration on a sample gets fewer epochs."""
+        shortened = self.profile.training if self.profile.sample_pairs else {}
         return {
-            label: model.where_it_applies(**model.published_settings | self.profile.training)
-            for label, model in models.items()
+            label: model.where_it_applies(**model.published_settings | shortened) for label, model in models.items()
         }
 
-    def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning", effort: int = 1) -> dict[str, Any]:
+    def tuned(self, models: Mapping[str, Any], split: Any, name: str = "tuning") -> dict[str, Any]:
         """The models at this profile's best settings: searched if full, default if quick, else published.
 
         Where `split` is a function of the seed, each of its splits gets a search of its own.
-        `effort` multiplies the number of trials. A longer search starts with the trials of the shorter one.
+        A search is saved in the data set's folder searches/, and is not repeated if it is there or in figures/.
         """
         if self.profile.as_published:
             return self.published(models)
+        starts = self.published(models)
         models = {label: model.where_it_applies(**self.profile.training) for label, model in models.items()}
         if not self.profile.trials:
             return models
         splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
         # Rating models share their trials between two grids, and are quick to fit.
-        trials = effort * self.profile.trials * (2 if self.about.kind == "ratings" else 1)
-        searches = [tune(models, each, trials, self.runner) for each in progress(splits, "tuning", "split")]
+        trials = self.profile.trials * (2 if self.about.kind == "ratings" else 1)
+        searches = [self._search(models, starts, each, trials) for each in progress(splits, "tuning", "split")]
         table = pd.concat([search.trials.assign(split=number) for number, search in enumerate(searches)])
         write_csv(table, self.folder / f"{name}.csv", index=False)
         if callable(split):
             return {label: PerSeed(enumerate(search.best[label] for search in searches)) for label in models}
         display(table[table["best"]].set_index("label").drop(columns=["trial", "best", "split"]))
         return searches[0].best
+
+    def _search(self, models: Mapping[str, Any], starts: Mapping[str, Any], split: Any, trials: int) -> Tuning:
+        committed = output_folder("full", public_data=True) / self.about.folder
+        folders = [self.folder.parent / "searches", committed / "searches"]
+        found = [
+            stored_search(label, model, starts[label], split, trials, self.runner, folders)
+            for label, model in models.items()
+        ]
+        best = {label: model for search in found for label, model in search.best.items()}
+        return Tuning(best, pd.concat(search.trials for search in found))
 
     def run(self, models: Mapping[str, Any], split: Any) -> Results:
         results = self.runner.run(models, split, self.seeds)

@@ -1,17 +1,19 @@
-"""One search for every model: the same number of trials, judged on validation rows alone."""
+"""One search for every model: the same number of trials, chosen by Optuna and judged on validation rows alone."""
 
 from collections.abc import Mapping
-from itertools import product
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pricerec_core.data.ratings import RatingSplit
-from pricerec_core.errors import require
+from pricerec_core.errors import Diverged, require
 from pricerec_core.experiments.runner import Runner
+from pricerec_core.models.neural import TorchRanker
 
-Point = tuple[int, ...]
+# A model that trains for over three times this many epochs first gets a run this short, which may be pruned.
+_SHORT_RUN = 15
 
 
 class Tuning(NamedTuple):
@@ -21,79 +23,93 @@ class Tuning(NamedTuple):
     trials: pd.DataFrame
 
 
-def next_point(sizes: list[int], scores: dict[Point, float]) -> Point | None:
-    """Climb a grid from its middle: try the untried point nearest the best so far.
+def tune(
+    models: Mapping[str, Any],
+    split: Any,
+    trials: int = 10,
+    runner: Runner | None = None,
+    starts: Mapping[str, Any] | None = None,
+) -> Tuning:
+    """Search each model's `search_space`. The model as given is a trial too, so the winner is never worse.
 
-    The settings take turns to move, so that none is starved. Of the two directions, the one further
-    from the points tried is taken, which carries on a move that has paid.
-    """
-    if not scores:
-        return tuple((size - 1) // 2 for size in sizes)
-    best = np.array(max(scores, key=scores.__getitem__))
-
-    def priority(point: Point) -> tuple[float, ...]:
-        step = np.abs(point - best)
-        turn = (step.argmax() + 1 - len(scores)) % len(sizes)
-        return step.sum(), turn, -np.square(np.subtract(list(scores), point)).sum()
-
-    return min(set(product(*map(range, sizes))) - scores.keys(), key=lambda at: (priority(at), at), default=None)
-
-
-class _Climb:
-    """The search of one grid."""
-
-    def __init__(self, grid: dict[str, Any]) -> None:
-        self.grid, self.sizes = grid, [len(values) for values in grid.values()]
-        self.scores: dict[Point, float] = {}
-
-    def settings(self, point: Point) -> dict[str, Any]:
-        return {name: values[step] for (name, values), step in zip(self.grid.items(), point, strict=True)}
-
-    def edges(self, point: Point) -> str:
-        """Zero switches a setting off, and a choice of two has no middle: neither range could be widened."""
-        steps = zip(self.settings(point).items(), point, self.sizes, strict=True)
-        return ", ".join(
-            name for (name, value), step, size in steps if step in (0, size - 1) and size > 2 and value != 0
-        )
-
-
-def tune(models: Mapping[str, Any], split: Any, trials: int = 10, runner: Runner | None = None) -> Tuning:
-    """Search each model's `search_space`. A trial is `on_edge` in the settings at an end of their range.
-
-    Ratings have no validation part, so a tenth of their training rows is set aside as one.
+    A trial's `on_edge` names its settings that lie at an end of their range. A pruned trial has no score.
 
     Args:
         models: Unfitted models by label.
-        split: The data. Its test rows play no part.
+        split: The data. Its test rows play no part. Ratings have no validation part, so a tenth of their
+            training rows is set aside as one.
         trials: The number of settings tried for each model.
         runner: Trains and caches the trials. By default a new `Runner`.
+        starts: By label, the same model at other settings, such as the published ones, to try first.
     """
     require(trials >= 1, f"trials must be 1 or more, not {trials}.")
     runner = runner or Runner()
-    split = split.train.split(0.9) if isinstance(split, RatingSplit) else split
-    climbs = {label: [_Climb(grid) for grid in model.search_grids()] for label, model in models.items()}
-    rows, merits = [], []
-    for trial in range(trials):
-        turns = {label: each[trial % len(each)] for label, each in climbs.items()}
-        proposals = {label: next_point(climb.sizes, climb.scores) for label, climb in turns.items()}
-        points = {label: point for label, point in proposals.items() if point is not None}
-        if not points:
-            break
-        settings = {label: turns[label].settings(point) for label, point in points.items()}
-        results = runner.run({label: models[label].but(**settings[label]) for label in points}, split)
-        for label, point in points.items():
-            metric, direction = models[label].tuned_on
-            score = results.per_user(label, metric).to_numpy().mean()
-            require(np.isfinite(score), "No training user has validation rows to tune on.")
-            turns[label].scores[point] = direction * score
-            merits.append(direction * score)
-            edges = turns[label].edges(point)
-            rows.append({"label": label, "trial": trial, metric: score, "settings": settings[label], "on_edge": edges})
+    split = split.train.split(0.9) if isinstance(split, RatingSplit) else replace(split, refits=False)
+    best, tables = {}, []
+    for label, model in models.items():
+        first = [starts[label], model] if starts and starts[label].get_params() != model.get_params() else [model]
+        table = pd.DataFrame(_Search(model, split, runner).run(first, trials))
+        metric, direction = model.tuned_on
+        require(table[metric].notna().any(), f"{label} diverged in every trial.")
+        winner = (direction * table[metric]).idxmax()
+        best[label] = model.but(**table.loc[winner, "settings"])
+        table.insert(0, "label", label)
+        table.insert(1, "trial", table.index)
+        tables.append(table.assign(best=table.index == winner))
+    return Tuning(best, pd.concat(tables, ignore_index=True))
 
-    table = pd.DataFrame(rows)
-    winners = pd.Series(merits).groupby(table["label"]).idxmax()
-    best = {label: model.but(**rows[winners[label]]["settings"]) for label, model in models.items()}
-    return Tuning(best, table.assign(best=table.index.isin(winners)))
+
+class _Search:
+    """The trials of one model. Each is an ordinary cached run, so an interrupted search resumes."""
+
+    def __init__(self, model: Any, split: Any, runner: Runner) -> None:
+        from pricerec_core.experiments.grid_search import GridSearch  # Optuna is slow to import
+
+        self.model, self.split, self.runner = model, split, runner
+        # The given settings are likely to be run on the whole split anyway. Other trials skip its test rows.
+        self.lighter_split = split if isinstance(split, RatingSplit) else split.without_test()
+        self.metric, self.direction = model.tuned_on
+        self.grids = [GridSearch(grid) for grid in model.search_grids()]
+        self.prunes = model.get_params().get("epochs", 0) > 3 * _SHORT_RUN
+
+    def run(self, first: list[Any], trials: int) -> list[dict[str, Any]]:
+        rows = [self._try_given(candidate) for candidate in first]
+        while len(rows) < trials and (grids := [grid for grid in self.grids if not grid.is_exhausted]):
+            rows.append(self._try_next(grids[len(rows) % len(grids)]))
+        return rows
+
+    def _try_given(self, candidate: Any) -> dict[str, Any]:
+        own, usual = candidate.get_params(), self.model.get_params()
+        changed = {name: value for name, value in own.items() if value is not usual[name] and value != usual[name]}
+        row = self._train(candidate, self.split) | {"settings": changed, "on_edge": ""}
+        if isinstance(candidate, TorchRanker):  # whose default decay depends on the data
+            own["weight_decay"] = candidate.optimiser(len(self.split.train)).weight_decay
+        for grid in self.grids:
+            grid.add(own, self.direction * row[self.metric])
+        return row
+
+    def _try_next(self, grid: Any) -> dict[str, Any]:
+        settings = grid.ask()
+        candidate = self.model.but(**settings)
+        row = {}
+        if self.prunes:
+            short_run = candidate.where_it_applies(epochs=_SHORT_RUN, patience=None)
+            row["short run"] = self._train(short_run, self.lighter_split)[self.metric]
+        if self.prunes and grid.prunes(self.direction * row["short run"]):
+            grid.tell(self.direction * row["short run"])
+        else:
+            row |= self._train(candidate, self.lighter_split)
+            grid.tell(self.direction * row[self.metric])
+        return row | {"settings": settings, "on_edge": grid.edges(settings)}
+
+    def _train(self, candidate: Any, split: Any) -> dict[str, Any]:
+        try:
+            results = self.runner.run({"trial": candidate}, split)
+        except Diverged:
+            return {self.metric: np.nan}
+        scores = results.per_user("trial", self.metric)
+        require(len(scores), "No training user has validation rows to tune on.")
+        return {self.metric: scores.to_numpy().mean(), **results.table.filter(["best epoch", "epochs"]).iloc[0]}
 
 
 class PerSeed(dict[int, Any]):

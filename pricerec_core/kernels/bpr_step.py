@@ -20,7 +20,7 @@ class Network(NamedTuple):
     term_fields: np.ndarray
     term_weights: np.ndarray  # a row a term, zero outside the term's columns
     convolve: bool
-    linear: bool
+    linear: float
     dropout: float
 
 
@@ -104,8 +104,8 @@ def _compare(network: Network, linear: np.ndarray, scratch: Scratch, first: int,
         gap = np.float64(total(gaps))
         if network.linear:
             for field in range(1, slots.shape[2]):
-                gap += linear[scratch.node_of_slot[slots[triple, 0, field]]]
-                gap -= linear[scratch.node_of_slot[slots[triple, 1, field]]]
+                gap += network.linear * linear[scratch.node_of_slot[slots[triple, 0, field]]]
+                gap -= network.linear * linear[scratch.node_of_slot[slots[triple, 1, field]]]
         small = np.exp(-abs(gap))
         scratch.loss[triple] = np.log1p(small) + (0.0 if gap > 0 else -gap)
         scratch.pull[triple] = (small if gap > 0 else 1.0) / (1 + small) if gap < 40 else 0.0
@@ -153,8 +153,8 @@ def _update_extras(
             for field in range(1, scratch.slots.shape[2]):
                 bought, other = scratch.slots[triple, 0, field], scratch.slots[triple, 1, field]
                 if bought != other:
-                    linear[scratch.node_of_slot[bought]] -= scratch.pull[triple] / batch
-                    linear[scratch.node_of_slot[other]] += scratch.pull[triple] / batch
+                    linear[scratch.node_of_slot[bought]] -= network.linear * scratch.pull[triple] / batch
+                    linear[scratch.node_of_slot[other]] += network.linear * scratch.pull[triple] / batch
     for row in range(len(gradient)):
         for column in range(0, gradient.shape[1], LANES):
             move(state, nodes + row, column, load(gradient, row, column), adam)

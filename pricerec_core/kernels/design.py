@@ -32,14 +32,14 @@ class Design:
         width: The length of a node's vector.
         terms: The dot products that are summed.
         convolve: Whether the vectors are tanh(ÂW + b), as in PUP, or the weights W themselves.
-        linear: Whether the item and each of its attributes add a learned number to the score.
+        linear: The item and each of its attributes add a learned number, times this, to the score.
     """
 
     fields: tuple[str, ...]
     width: int
     terms: list[Term]
     convolve: bool = False
-    linear: bool = False
+    linear: float = 0.0
 
 
 class Parameters(NamedTuple):

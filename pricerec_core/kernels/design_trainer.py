@@ -25,14 +25,14 @@ class DesignTrainer:
         term_fields = np.array([[design.fields.index(name) for name in term[:2]] for term in design.terms])
 
         width = term_weights.shape[1]
-        extra_rows = 1 + design.linear * -(-nodes.count // width)
+        extra_rows = 1 + bool(design.linear) * -(-nodes.count // width)
         self.adjacency = nodes.mean_adjacency() if design.convolve else nodes.identity()
         # The kernel takes each row's mean itself, which spares it a product for each neighbour.
         self.table = Table(self.adjacency.sign(), width, extra_rows)
         for target, values in zip(self.unpack(self.table.state.weight), start, strict=True):
             target[:] = values
         self.network = bpr_step.Network(
-            nodes.of_item, term_fields, term_weights, design.convolve, design.linear, float(dropout)
+            nodes.of_item, term_fields, term_weights, design.convolve, float(design.linear), float(dropout)
         )
 
         batch, fields = optimiser.batch_size, len(design.fields)

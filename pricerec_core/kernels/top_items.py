@@ -158,6 +158,6 @@ def _hits(shown: np.ndarray, starts: np.ndarray, targets: np.ndarray, items: int
     return hits
 
 
-def hits_of(top: TopItems, targets: sparse.csr_array) -> np.ndarray:
+def hits_of(items: np.ndarray, targets: sparse.csr_array) -> np.ndarray:
     """For each row and rank, whether the item there is one of the row's targets."""
-    return _hits(top.items, targets.indptr, targets.indices, targets.shape[1])
+    return _hits(items, targets.indptr, targets.indices, targets.shape[1])

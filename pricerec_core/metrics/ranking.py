@@ -1,6 +1,6 @@
-"""Recall and NDCG over the full catalogue, a row per user."""
+"""Ranks the full catalogue for each user of a split, and measures the lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from pricerec_core.data.known import Known
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.errors import require
 from pricerec_core.kernels.top_items import Candidates, hits_of, top_items
+from pricerec_core.metrics.lists import Lists, Metric, cutoffs, measure, ndcg
 
 # Early stopping compares epochs on at most this many users, which bounds its cost.
 _STOPPING_USERS = 5000
@@ -18,6 +19,9 @@ _STOPPING_USERS = 5000
 
 #: The four metrics that the PUP paper reports.
 REPORTED = ["recall@50", "ndcg@50", "recall@100", "ndcg@100"]
+_USUAL = ("recall", "ndcg", "capped_recall")
+#: A run keeps each user's test list, of this length, in the column LIST.
+KEPT_RANKS, LIST = 100, "list"
 
 
 class Scorer(Protocol):
@@ -38,26 +42,6 @@ class Task(NamedTuple):
     def take(self, rows: np.ndarray) -> "Task":
         excluded, groups, is_open = self.candidates
         return Task(self.targets[rows], Candidates(excluded[rows], groups, None if is_open is None else is_open[rows]))
-
-
-def ranking_metrics(hits: np.ndarray, relevant: np.ndarray, k: int) -> dict[str, np.ndarray]:
-    """Metrics of ranked lists, from where they hit and how many relevant items each user has.
-
-    Recall is hits / relevant, capped recall is hits / min(k, relevant), and NDCG gives a hit at
-    rank r the gain 1 / log2(r + 1), divided by the gain of min(k, relevant) hits at the top.
-
-    >>> metrics = ranking_metrics(np.array([[1, 1], [0, 1]]), np.array([3, 1]), k=2)
-    >>> metrics["ndcg@2"].round(3), metrics["recall@2"].round(3), metrics["capped_recall@2"]
-    (array([1.   , 0.631]), array([0.667, 1.   ]), array([1., 1.]))
-    """
-    hits, attainable = hits[:, :k], np.minimum(relevant, k)
-    gain = 1 / np.log2(np.arange(hits.shape[1]) + 2)
-    found = hits.sum(axis=1)
-    return {
-        f"recall@{k}": found / relevant,
-        f"ndcg@{k}": np.einsum("nk,k->n", hits, gain) / np.cumsum(gain)[attainable - 1],
-        f"capped_recall@{k}": found / attainable,
-    }
 
 
 def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
@@ -84,27 +68,31 @@ def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
     return Task(targets, Candidates(seen, category, categories_of(targets) if protocol == "CIR" else unexplored))
 
 
-def score_tasks(model: Scorer, users: pd.Index, tasks: Sequence[Task], ks: Sequence[int]) -> list[pd.DataFrame]:
-    """Each task's metrics for those of `users` who have targets in it. Every user is scored once."""
+def rank_tasks(model: Scorer, train: Purchases, users: pd.Index, tasks: Sequence[Task], k: int) -> list[Lists]:
+    """Each task's lists for those of `users` who have targets in it. Every user is scored once."""
     rows = model.known.users.get_indexer(users)
     require((rows >= 0).all(), "The model was not fitted on this split's training users.")
     needed = np.flatnonzero(sum(np.diff(task.targets.indptr) for task in tasks))
     if len(needed) < len(users):
         users, rows, tasks = users[needed], rows[needed], [task.take(needed) for task in tasks]
     pools = [task.candidates for task in tasks]
-    tops = top_items(model.score_rows, rows, pools, model.known.tie_order, max(ks))
-    tables = []
-    for (targets, _), top in zip(tasks, tops, strict=True):
-        relevant = np.diff(targets.indptr)
-        has_targets = np.flatnonzero(relevant)
-        hits = hits_of(top, targets)[has_targets]
-        metrics = [ranking_metrics(hits, relevant[has_targets], k) for k in ks]
-        tables.append(pd.DataFrame({name: row[name] for row in metrics for name in row}, users[has_targets]))
-    return tables
+    tops = top_items(model.score_rows, rows, pools, model.known.tie_order, k)
+    return [_lists(train, users, top.items, task.targets) for task, top in zip(tasks, tops, strict=True)]
+
+
+def _lists(train: Purchases, users: pd.Index, items: np.ndarray, targets: sparse.csr_array) -> Lists:
+    relevant = np.diff(targets.indptr)
+    kept = slice(None) if relevant.all() else relevant > 0
+    return Lists(users[kept], items[kept], hits_of(items, targets)[kept], relevant[kept], train)
 
 
 def evaluate(
-    model: Scorer, split: Split, k: int | Sequence[int] = (50, 100), on: str = "test", protocol: str = "all"
+    model: Scorer,
+    split: Split,
+    k: int | Sequence[int] = (50, 100),
+    on: str = "test",
+    protocol: str = "all",
+    metrics: Iterable[str | Metric] = _USUAL,
 ) -> pd.DataFrame:
     """Rank the whole catalogue for each user, less what they bought in earlier parts of the split.
 
@@ -117,11 +105,12 @@ def evaluate(
         on: "test" or "validation".
         protocol: "CIR" and "UCIR" keep only the targets in categories that the user has not bought from in
             training. The candidates are then those targets' categories, or all unexplored ones.
+        metrics: Names from `metrics.lists.METRICS`, or functions like those there.
     """
-    ks = np.atleast_1d(k).tolist()
-    require(ks and all(isinstance(n, int) and n >= 1 for n in ks), f"k must be whole numbers from 1, not {k!r}.")
+    ks = cutoffs(k)
     require(model.known.items.equals(split.train.items), "The model was fitted on another catalogue.")
-    (table,) = score_tasks(model, split.train.users, [make_task(split, on, protocol)], ks)
+    (lists,) = rank_tasks(model, split.train, split.train.users, [make_task(split, on, protocol)], max(ks))
+    table = measure(lists, metrics, ks)
     table.attrs["left_out"] = {
         "nothing to train on": int((~getattr(split, on).users.isin(split.train.users)).sum()),
         "nothing to test": len(split.train.users) - len(table),
@@ -135,26 +124,43 @@ class ValidationScore:
     def __init__(self, train: Purchases, validation: Purchases) -> None:
         require(validation.items.equals(train.items), "Training and validation rows must share a catalogue.")
         known = validation.select(validation.users.isin(train.users)[validation.rows["user"]])
+        self.train = train
         self.users = known.sample_users(_STOPPING_USERS).users
         seen = train.matrix(self.users)
         self.task = Task(validation.matrix(self.users) > seen, Candidates(seen))
         require(self.task.targets.nnz, "No training user buys a new item in the validation rows.")
 
     def __call__(self, model: Scorer) -> float:
-        return score_tasks(model, self.users, [self.task], [50])[0]["ndcg@50"].mean()
+        (lists,) = rank_tasks(model, self.train, self.users, [self.task], 50)
+        return ndcg(lists).mean()
 
 
-def measure_run(model: Scorer, split: Split) -> pd.DataFrame:
-    """All that any notebook asks of a fit, a row a user. Columns without a prefix are on the test rows."""
-    at_50 = ["recall@50", "ndcg@50"]
-    tasks = {"": make_task(split), "validation ": make_task(split, "validation")}
-    columns = {"validation ": at_50}
-    for protocol in ("CIR", "UCIR"):
-        for prefix, on, kept in ((f"{protocol} ", "test", REPORTED), (f"validation {protocol} ", "validation", at_50)):
-            tasks[prefix], columns[prefix] = make_task(split, on, protocol), kept
-    tables = score_tasks(model, split.train.users, list(tasks.values()), [50, 100])
-    named = [
-        table[columns.get(prefix, table.columns)].add_prefix(prefix)
-        for prefix, table in zip(tasks, tables, strict=True)
-    ]
-    return pd.concat(named, axis=1)
+def measure_run(validated: Scorer, tested: Scorer, split: Split) -> pd.DataFrame:
+    """All that any notebook asks of a run, a row a user. Columns without a prefix are on the test rows.
+
+    The two models are the same, unless the second was fitted on the validation rows too.
+    """
+    protocols = {"": "all", "CIR ": "CIR", "UCIR ": "UCIR"}
+    users = split.train.users
+    on_test = [make_task(split, "test", protocol) for protocol in protocols.values()]
+    on_validation = [make_task(split, "validation", protocol) for protocol in protocols.values()]
+    if tested is validated:
+        ranked = rank_tasks(tested, split.train, users, on_test + on_validation, KEPT_RANKS)
+    else:
+        ranked = rank_tasks(tested, split.train, users, on_test, KEPT_RANKS)
+        ranked += rank_tasks(validated, split.train, users, on_validation, KEPT_RANKS)
+
+    tables = []
+    for prefix, test, validation in zip(protocols, ranked[:3], ranked[3:], strict=True):
+        tables.append(measure(test, ["recall", "ndcg"] if prefix else _USUAL, [50, 100]).add_prefix(prefix))
+        tables.append(measure(validation, ["recall", "ndcg"], [50]).add_prefix(f"validation {prefix}"))
+    tables.append(pd.Series(list(ranked[0].items), ranked[0].users, object, LIST))
+    return pd.concat(tables, axis=1)
+
+
+def kept_lists(per_user: pd.DataFrame, split: Split) -> Lists:
+    """The test lists that `measure_run` kept."""
+    kept = per_user[LIST].dropna()
+    require(len(kept), "No training user has test rows.")
+    targets = make_task(split).targets[split.train.users.get_indexer(kept.index)]
+    return _lists(split.train, kept.index, np.stack(kept.tolist()), targets)

@@ -16,7 +16,7 @@ from pricerec_core.models.settings import check_settings
 class Model:
     """Annotated class attributes are the settings, and become the constructor's keywords."""
 
-    #: For each setting that tuning may change, its values in order. The search starts in the middle.
+    #: For each setting that tuning may change, its values in order.
     search_space: ClassVar[dict[str, Sequence[Any]]] = {}
     #: The validation metric that tuning follows, and its sign: 1 if higher is better.
     tuned_on: ClassVar[tuple[str, int]] = ("validation ndcg@50", 1)
@@ -48,6 +48,14 @@ class Model:
     def where_it_applies(self, **settings: Any) -> Self:
         """Like `but`, ignoring the settings that this model does not have."""
         return self.but(**{name: value for name, value in settings.items() if name in self.get_params()})
+
+    def settled(self) -> Self:
+        """An unfitted copy that trains as this fit did, with no need of validation rows."""
+        return self.but()
+
+    def training_summary(self) -> dict[str, int]:
+        """What a table of runs says of how this fit went."""
+        return {}
 
     @property
     def learned(self) -> dict[str, Any]:

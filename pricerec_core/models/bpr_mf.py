@@ -5,7 +5,7 @@ import numpy as np
 from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.design import Design, Parameters, Term
 from pricerec_core.models.factorization import Factorization
-from pricerec_core.models.lazy_torch import Tensor, torch
+from pricerec_core.models.lazy_torch import Tensor
 from pricerec_core.models.network import Network, bpr_loss, dot, rows
 
 
@@ -23,7 +23,7 @@ class BPRMFNetwork(Network):
         return bpr_loss(dot(e_u, e_i) - dot(e_u, e_j))
 
     def outputs(self) -> tuple[Tensor, ...]:
-        return self.vectors, torch.zeros(len(self.vectors))
+        return self.vectors, self.vectors.new_zeros(len(self.vectors))
 
 
 class BPRMF(Factorization):

@@ -9,11 +9,18 @@ from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.perceptron import perceptron, tiled
 from pricerec_core.models.factorization import as_one_product
 from pricerec_core.models.fitted import FittedRecord
-from pricerec_core.models.fm import FM, pairwise
+from pricerec_core.models.fm import FM, ScaledFields, pairwise
 from pricerec_core.models.lazy_torch import Tensor, torch
-from pricerec_core.models.network import Network, bpr_loss, embedding_start, encode_batch, glorot_start, rows
+from pricerec_core.models.network import (
+    NEGLIGIBLE,
+    Network,
+    bpr_loss,
+    embedding_start,
+    encode_batch,
+    glorot_start,
+    rows,
+)
 from pricerec_core.models.neural import DROPOUTS, TorchRanker
-from pricerec_core.models.ranker import UsesPriceLevels
 from pricerec_core.models.settings import setting
 
 
@@ -21,7 +28,7 @@ class DeepFMNetwork(Network):
     def __init__(self, model: "DeepFM", nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         ids, dim, hidden = nodes.without_attributes(), model.dim, model.hidden
-        self.first_attribute = ids.count
+        self.model, self.first_attribute = model, ids.count
         self.item_nodes = self.constant(nodes.of_item)
         self.id_vectors = self.node_vectors(ids.identity(), embedding_start(rng, ids.count, dim))
         self.attribute_vectors = self.learnable(embedding_start(rng, nodes.count - ids.count, dim))
@@ -32,24 +39,29 @@ class DeepFMNetwork(Network):
         self.second_bias = self.learnable(np.zeros(hidden // 2))
         self.last = self.learnable(glorot_start(rng, hidden // 2, 1))
 
+    def scaled(self) -> tuple[Tensor, Tensor]:
+        """The attributes' vectors and the linear terms, as the score uses them."""
+        return self.model.attribute_scale * self.attribute_vectors, self.model.linear_scale * self.linear
+
     def score(self, user: Tensor, items: Tensor) -> Tensor:
         """Scores in the shape of `items`, whose last axis runs over the users."""
         i, c, p = self.item_nodes[items.flatten()].T
-        linear = (rows(self.linear, i) + rows(self.linear, c) + rows(self.linear, p)).view(items.shape)
+        attributes, weights = self.scaled()
+        linear = (rows(weights, i) + rows(weights, c) + rows(weights, p)).view(items.shape)
 
         def of_attribute(table: Tensor, node: Tensor) -> Tensor:
             return rows(table, node - self.first_attribute).view(*items.shape, -1)
 
         e_u, e_i = encode_batch(self.id_vectors, user, i)
         e_i = e_i.view(*items.shape, -1)
-        e_c, e_p = of_attribute(self.attribute_vectors, c), of_attribute(self.attribute_vectors, p)
+        e_c, e_p = of_attribute(attributes, c), of_attribute(attributes, p)
         shallow = linear + pairwise(e_u, e_i, e_c, e_p)
 
         # The first layer takes the four vectors joined. It is applied field by field, since attributes are few.
         for_user, for_item, for_category, for_level = self.first.chunk(4)
         first = torch.addmm(self.first_bias, e_u, for_user) + e_i @ for_item
-        first = first + of_attribute(self.attribute_vectors @ for_category, c)
-        first = first + of_attribute(self.attribute_vectors @ for_level, p)
+        first = first + of_attribute(attributes @ for_category, c)
+        first = first + of_attribute(attributes @ for_level, p)
         second = self.drop(first.relu()) @ self.second + self.second_bias
         deep = self.drop(second.relu()) @ self.last[:, 0]
         return shallow + deep
@@ -59,8 +71,9 @@ class DeepFMNetwork(Network):
         return bpr_loss(s_ui - s_uj)
 
     def outputs(self) -> tuple[Tensor, ...]:
-        vectors = torch.cat([self.id_vectors.weight, self.attribute_vectors])
-        return vectors, self.linear, self.first, self.first_bias, self.second, self.second_bias, self.last
+        attributes, linear = self.scaled()
+        vectors = torch.cat([self.id_vectors.weight, attributes])
+        return vectors, linear, self.first, self.first_bias, self.second, self.second_bias, self.last
 
 
 @dataclass(frozen=True)
@@ -74,10 +87,10 @@ class Perceptron:
     last: np.ndarray
 
 
-class DeepFM(UsesPriceLevels, TorchRanker):
+class DeepFM(ScaledFields, TorchRanker):
     """FM's score, plus that of two ReLU layers on the joined vectors of the user, item, category and level.
 
-    It also takes the settings of `UsesPriceLevels` and `TorchRanker`.
+    It also takes the settings of `ScaledFields`, `UsesPriceLevels` and `TorchRanker`.
 
     Args:
         hidden: The units of the first layer, a multiple of 8. The second has half as many.
@@ -87,8 +100,7 @@ class DeepFM(UsesPriceLevels, TorchRanker):
     hidden: int = setting(64, ge=8, le=4096, multiple_of=8)
     dropout: float = setting(0.2, ge=0, lt=1)
 
-    usual_decay: ClassVar = 1e-6
-    search_space: ClassVar = DROPOUTS | TorchRanker.search_space
+    search_space: ClassVar = DROPOUTS | ScaledFields.search_space
 
     deep = FittedRecord(Perceptron)
 
@@ -96,8 +108,11 @@ class DeepFM(UsesPriceLevels, TorchRanker):
         return DeepFMNetwork(self, nodes, rng)
 
     def keep(self, nodes: Nodes, *outputs: np.ndarray) -> None:
-        vectors, linear, first, first_bias, second, second_bias, last = outputs
-        self.user_vectors, self.item_vectors = as_one_product(FM(dim=self.dim).design, nodes, vectors, linear)
+        vectors, linear, first, first_bias, second, second_bias, last = (
+            np.where(np.abs(values) < NEGLIGIBLE, 0, values) for values in outputs
+        )
+        plain_fm = FM(dim=self.dim, attribute_scale=1, linear_scale=1)
+        self.user_vectors, self.item_vectors = as_one_product(plain_fm.design, nodes, vectors, linear)
         user_part = vectors[: nodes.users] @ first[: self.dim] + first_bias
         item_part = vectors[nodes.of_item].reshape(nodes.items, -1) @ first[self.dim :]
         self.deep = Perceptron(user_part, tiled(item_part), second, second_bias, last[:, 0].copy())

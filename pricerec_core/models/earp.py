@@ -1,15 +1,17 @@
 """EARP: expenditure-aware rating prediction (Shi et al., arXiv 1610.05464).
 
-Our copy of the paper lacks most displayed equations, so these are reconstructed from its prose. Numbers are
-given where the prose cites them. As in the paper, i is a user and j a business.
+Our copy of the paper lacks most displayed equations, so these are reconstructed from its prose, and "our
+reading" marks what that leaves open. As in the paper, i is a user and j a business. The predictions are:
 
-    EARP-E   r = P_i·Q_j + w ṽ_j       Eq. 5: one weight for everybody
-    EARP-U   r = P_i·Q_j + w_i ṽ_j     Eq. 6: a weight for each user
-    EARP-M   r = P_i·Q_j + W_i·D_j     Eq. 8: a weight for each user and grade of expenditure
+    EARP-E   r = P_i·Q_j + w ṽ_j       inside Eq. 5: one weight for everybody
+    EARP-U   r = P_i·Q_j + w_i ṽ_j     inside Eq. 6: a weight for each user
+    EARP-M   r = P_i·Q_j + W_i·D_j     inside Eq. 8: a weight for each user and grade of expenditure
 
-All three are the last, if for E and U we let D be the one column ṽ, and W the one column of weights.
-`predict` and `objective` are the whole model. They take NumPy arrays or torch tensors, so the tests can
-differentiate the objective to check that `EARP.learn` finds a minimum.
+E and U are written as special cases of M, in which D is the one column ṽ and W the one column of weights.
+M with one grade is not U, though the paper says so: each row of D sums to 1, which makes W a plain user bias.
+
+`predict` and `objective` state the model, for NumPy arrays or torch tensors. `EARP.learn` restates it as least
+squares problems, so a change must be made in both. The tests differentiate `objective` at what `learn` finds.
 """
 
 from dataclasses import dataclass
@@ -55,8 +57,8 @@ def predict(theta: Parameters, i: Array, j: Array) -> Array:
 def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array) -> Array:
     """Eqs. 5, 6 and 8: the observed ratings' squared error + γ (‖P‖² + ‖Q‖²) + β ‖W‖².
 
-    That is the paper's form, `penalise="vector"`. Under our default, "rating", a user's or business's
-    penalty counts once for each of their ratings.
+    That is our reading of the paper, `penalise="vector"`. Solved exactly it overfits, so under our default,
+    "rating", a user's or business's penalty counts once for each of their ratings.
     """
 
     def squared_norm(table: Array, owner_of_each_rating: Array) -> Array:
@@ -66,7 +68,7 @@ def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Arra
     total = ((rating - predict(theta, i, j)) ** 2).sum()
     total = total + model.gamma * (squared_norm(theta.P, i) + squared_norm(theta.Q, j))
     if model.variant == "E":
-        total = total + model.beta * theta.W[0, 0] ** 2  # there is only one w
+        total = total + model.beta * theta.W[0, 0] ** 2  # there is only one w; that β penalises it is our reading
     else:
         total = total + model.beta * squared_norm(theta.W, i)
     if model.biases:
@@ -93,6 +95,7 @@ class EARP(PMF):
     biases: bool = setting(False)
     bias_penalty: float = setting(0.04, ge=LEAST_PENALTY)
 
+    # `penalise` stays at our default, since the paper's form needs the early stop of its gradient descent.
     published_settings: ClassVar = {"gamma": 0.08, "beta": 0.1, "grade_count": 5}
 
     theta = FittedRecord(Parameters)
@@ -101,7 +104,8 @@ class EARP(PMF):
     def find_D(self, train: Ratings) -> np.ndarray:
         """The positioning of each business, from its pricing v_j: the mean of the expenditures there (Eq. 2).
 
-        data/grades.py has the two steps that this calls.
+        A business with no expenditure gets the median pricing (E, U) or the grades' shares φ (M). That, and
+        weighting each grade's density by φ, are our reading. The steps that this calls are in data/grades.py.
         """
         if self.variant != "M":
             return scaled_pricing(train)[:, None]  # ṽ: log v, scaled to run from 0 to 1
@@ -116,27 +120,29 @@ class EARP(PMF):
         prediction is [P_i, W_i]·[Q_j, D_j]. So with Q held still, each user's P_i and W_i are a ridge regression,
         and with P and W held still, so is each Q_j.
         """
-        _, j, rating = observed(train)
+        _, j, rating = observed(train)  # the user, business and value of each rating
         D = self.find_D(train)
         shares_w = self.variant == "E"
 
         # Each `Columns` is one product in the prediction. A side with a penalty is learned, and one without is fixed.
         W_and_D = Columns(np.zeros((len(train.users), D.shape[1])), D, user_penalty=None if shares_w else self.beta)
-        P_and_Q = self.starting_factors(train, carry_mean=not self.biases)
+        P_and_Q = self.starting_factors(train, carry_mean=not self.biases)  # without biases, P·Q starts near the mean
         of_users, of_items = starting_biases(train, self.bias_penalty)
         columns = [W_and_D, of_users, P_and_Q, of_items] if self.biases else [W_and_D, P_and_Q]
         offset = self.known.mean if self.biases else 0.0
+        # `factors.sweep` solves for all users, then all businesses. It updates the columns in place, and returns
+        # the objective. `factors.products` gives each rating's sum of the columns' products.
         factors = self.factors(train, columns, offset)
 
         def sweep_with_shared_w() -> float:
             """EARP-E's w is one more ridge regression, of all that the other terms leave unexplained on ṽ."""
             factors.sweep()
-            W_and_D.users[:] = 0
+            W_and_D.users[:] = 0  # so that the products leave w out
             unexplained = rating - offset - factors.products()
             W_and_D.users[:], error_and_penalty_of_w = ridge(D[j], unexplained, self.beta)
             return error_and_penalty_of_w + factors.penalty()
 
-        self.minimise(sweep_with_shared_w if shares_w else factors.sweep, P_and_Q)
+        self.minimise(sweep_with_shared_w if shares_w else factors.sweep, P_and_Q)  # sets self.P and self.Q
         biases = (of_users.users.flatten(), of_items.items.flatten()) if self.biases else ()
         self.theta = Parameters(self.P, self.Q, W_and_D.users.copy(), W_and_D.items.copy(), self.known.mean, *biases)
 

@@ -64,7 +64,7 @@ class Factorization(TorchRanker):
             name = f"{branch}: {left} × {right}" if branch else f"{left} × {right}"
             terms[name] = weight * vector[left][columns] @ vector[right][columns]
         if self.design.linear:
-            terms |= {field: side.node_weights[row] for field, row in node.items()}
+            terms |= {field: self.design.linear * side.node_weights[row] for field, row in node.items()}
         return terms
 
 
@@ -77,7 +77,7 @@ def as_one_product(
     """
     of_item = {field: vectors[codes] for field, codes in zip(design.fields[1:], nodes.of_item.T, strict=True)}
     item_vectors = np.zeros((nodes.items, design.width + 1), np.float32)
-    item_vectors[:, -1] = linear[nodes.of_item].sum(axis=1)
+    item_vectors[:, -1] = design.linear * linear[nodes.of_item].sum(axis=1)
     for left, right, columns, weight, _ in design.terms:
         partner = weight * of_item[right][:, columns]
         if left == "user":
@@ -113,7 +113,7 @@ class DesignNetwork(Network):
             for left, right, columns, weight, _ in self.design.terms
         ]
         if self.design.linear:
-            parts += [rows(self.linear, node) for node in nodes[1:]]
+            parts += [self.design.linear * rows(self.linear, node) for node in nodes[1:]]
         return torch.stack(parts).sum(0)
 
     def loss(self, user: Tensor, bought: Tensor, other: Tensor) -> Tensor:

@@ -1,25 +1,26 @@
 """The base of every model that learns from the BPR loss: its settings, and its loop over the epochs."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from pydantic import Field
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.data.purchases import Purchases
-from pricerec_core.errors import require
+from pricerec_core.errors import Diverged, InputError
 from pricerec_core.kernels.design import Optimiser
 from pricerec_core.metrics.ranking import ValidationScore
 from pricerec_core.models.fitted import Fitted, FittedRecord
 from pricerec_core.models.network import TorchTrainer, Trainable
 from pricerec_core.models.ranker import Ranker
 from pricerec_core.models.sampling import TripleSampler
+from pricerec_core.models.schedule import Schedule
 from pricerec_core.models.settings import setting
 from pricerec_core.progress import progress
 
-WEIGHT_DECAYS = (1e-8, 3e-8, 1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3)
-LEARNING_RATES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+WEIGHT_DECAYS = (3e-9, 1e-8, 5e-8, 1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4)
+LEARNING_RATES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 DROPOUTS = {"dropout": (0.0, 0.1, 0.2, 0.4, 0.6, 0.8)}
 _PAPER_BATCH, _PAPER_STEPS = 1024, 300
 
@@ -37,10 +38,16 @@ def default_batch(pairs: int) -> int:
 
 @dataclass(frozen=True)
 class History:
-    """A value for each epoch that was trained."""
+    """How training went, epoch by epoch."""
 
     loss: np.ndarray
     validation_ndcg: np.ndarray  # empty without early stopping
+    cuts: np.ndarray | None = None  # the number of epochs before each fall of the learning rate
+
+    @property
+    def kept_epochs(self) -> int:
+        """How many epochs the kept weights had trained for."""
+        return int(self.validation_ndcg.argmax()) + 1 if len(self.validation_ndcg) else len(self.loss)
 
 
 class Trainer(Protocol):
@@ -59,7 +66,8 @@ class TorchRanker(Ranker):
             in proportion as the data grows past the size of the PUP paper's.
         dropout: The share of values that are zeroed in a training step.
         batch_size: The purchases in a step. By default 1,024, growing with the data past that size.
-        decay_at: The shares of `epochs` at which the learning rate falls tenfold.
+        decay_at: The shares of `epochs` at which the learning rate falls tenfold. With None it falls
+            whenever the validation score stalls, and the third stall ends training.
         patience: Given validation rows, the epoch with the best NDCG@50 is kept, and training stops after this
             many epochs without a gain, counted from the last cut. None keeps the last epoch.
         seed: Fixes the starting weights, the negatives and the dropout masks.
@@ -72,7 +80,7 @@ class TorchRanker(Ranker):
     weight_decay: float | None = setting(None, ge=0)
     dropout: float = setting(0.0, ge=0, lt=1)
     batch_size: int | None = setting(None, ge=1)
-    decay_at: tuple[Annotated[float, Field(gt=0, le=1)], ...] = setting((0.5, 0.8))
+    decay_at: tuple[Annotated[float, Field(gt=0, le=1)], ...] | None = setting((0.5, 0.8))
     patience: int | None = setting(5, ge=1)
     seed: int = setting(0, ge=0)
     device: str = setting("cpu")
@@ -83,6 +91,8 @@ class TorchRanker(Ranker):
         "learning_rate": 0.01,
         "weight_decay": 5e-8,
         "batch_size": _PAPER_BATCH,
+        "epochs": 200,
+        "decay_at": (0.2, 0.4),
         "patience": None,
         "quantization": "uniform",
     }
@@ -124,28 +134,35 @@ class TorchRanker(Ranker):
         optimiser = self.optimiser(len(train))
         trainer = self.trainer(nodes, optimiser, rng)
         validate = ValidationScore(train, validation) if validation and self.patience else None
-        cuts = [max(1, round(share * self.epochs)) for share in self.decay_at]
+        schedule = Schedule(self.epochs, self.decay_at, self.patience if validate else None)
 
-        losses, scores = [], []
+        losses = []
         best_outputs = None
         with progress(range(self.epochs), type(self).__name__, "epoch") as epochs:
             for epoch in epochs:
-                learning_rate = self.learning_rate * 0.1 ** sum(epoch >= cut for cut in cuts)
+                learning_rate = self.learning_rate * schedule.factor(epoch)
                 losses.append(_train_one_epoch(trainer, sampler.draw(rng), optimiser.batch_size, learning_rate))
                 self._require_finite(losses[-1])
                 if validate is None:
                     continue
                 outputs = trainer.outputs()
                 self._keep_if_finite(nodes, outputs)
-                scores.append(validate(self))
-                best_epoch = int(np.argmax(scores))
-                if best_epoch == epoch:
+                should_stop = schedule.should_stop_after(validate(self))
+                if schedule.best_epoch == epoch:
                     best_outputs = outputs
-                waiting_since = max([best_epoch + 1, *cuts])
-                if epoch + 1 - waiting_since >= (self.patience or 0):
+                if should_stop:
                     break
         self._keep_if_finite(nodes, best_outputs or trainer.outputs())
-        self.history = History(np.array(losses), np.array(scores))
+        self.history = History(np.array(losses), np.array(schedule.scores), np.array(schedule.cuts, dtype=int))
+
+    def settled(self) -> Self:
+        epochs, cuts = self.history.kept_epochs, self.history.cuts
+        if cuts is None:
+            raise InputError("This model's file does not say when its learning rate fell. Fit it again first.")
+        return self.but(epochs=epochs, decay_at=[cut / epochs for cut in cuts if cut < epochs], patience=None)
+
+    def training_summary(self) -> dict[str, int]:
+        return {"best epoch": self.history.kept_epochs, "epochs": len(self.history.loss)}
 
     def _keep_if_finite(self, nodes: Nodes, outputs: tuple[np.ndarray, ...]) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -155,10 +172,8 @@ class TorchRanker(Ranker):
             self._require_finite([np.square(values).max() for values in kept])
 
     def _require_finite(self, values: Any) -> None:
-        require(
-            np.isfinite(values).all(),
-            f"{type(self).__name__} diverged. Lower learning_rate, which is {self.learning_rate}.",
-        )
+        if not np.isfinite(values).all():
+            raise Diverged(f"{type(self).__name__} diverged. Lower learning_rate, which is {self.learning_rate}.")
 
 
 def _train_one_epoch(trainer: Trainer, triples: np.ndarray, batch_size: int, learning_rate: float) -> float:

@@ -1,13 +1,15 @@
 """PUP: price-aware user preference modelling (Zheng, Gao, He, Li and Jin, ICDE 2020).
 
-`PUPNetwork` is the whole model in plain torch, with the paper's equation numbers. It trains on any device
-but "cpu". There a kernel computes the same steps far faster, from the terms in `PUP.design`, and the tests
-hold that kernel to this code. To try a change to the equations, use `device="cpu:0"`.
+`PUPNetwork` is the whole model in plain torch, with the paper's equation numbers. `device="cpu:0"` or "cuda"
+runs it. The default, "cpu", selects a kernel that takes the same steps far faster, and the tests hold that
+kernel to this code. The kernel and the ranking of items read the decoder from `PUP.design`, so if you change
+`decode`, change `design` to match.
 
+In the code, `rows(F, i)` is `F[i]`, and `dot` multiplies matching rows.
 Where the paper and its authors' code differ, we follow the code, and a comment says so.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -44,8 +46,8 @@ class PUPNetwork(Network):
         model: The settings.
         nodes: The graph of Section III-A. Its nodes are the users, the items, the categories and the price
             levels, numbered in that order. Its edges join a user to each item that they bought, and an item
-            to its category and to its price level.
-        start: The first values of W and b.
+            to its category and to its price level. data/prices.py turns prices into levels.
+        start: The first values of W and b, uniform in ±1/sqrt(dim).
     """
 
     def __init__(self, model: "PUP", nodes: Nodes, start: Parameters) -> None:
@@ -93,17 +95,17 @@ class PUPNetwork(Network):
         """Eq. 4, the BPR loss, for a batch of triples (u, i, j): a user, an item they bought, and one they did not.
 
         The paper prints -ln(σ(s_ui) - σ(s_uj)), which is undefined where s_ui <= s_uj. The authors' code has
-        the usual -ln σ(s_ui - s_uj), and takes the batch's mean. The term λ‖Θ‖² is Adam's `weight_decay`,
-        which adds 2λΘ to the gradient.
+        the usual -ln σ(s_ui - s_uj), and takes the batch's mean. The term λ‖Θ‖² is left to Adam, whose
+        `weight_decay` is 2λ. The loop in neural.py draws each j afresh from the items that u has not bought.
         """
-        F_out = self.drop(self.encode())  # Section IV-C: dropout on the output representations
+        F_out = self.drop(self.encode())  # Section IV-C: zeroes the share `dropout` of the outputs
         decode = self.decode if self.model.has_two_branches else self.decode_ablation
         s_ui, s_uj = decode(F_out, user, bought), decode(F_out, user, other)
         return -torch.nn.functional.logsigmoid(s_ui - s_uj).mean()
 
     def outputs(self) -> tuple[Tensor, ...]:
         """What ranking needs: each node's vector, and its linear term, which PUP does not have."""
-        return self.encode(), torch.zeros(len(self.W))
+        return self.encode(), self.W.new_zeros(len(self.W))
 
 
 class PUP(UsesPriceLevels, Factorization):
@@ -126,8 +128,13 @@ class PUP(UsesPriceLevels, Factorization):
     use_price: bool = setting(True)
     use_category: bool = setting(True)
 
-    usual_decay: ClassVar = 5e-8
-    search_space: ClassVar = DROPOUTS | TorchRanker.search_space
+    usual_decay: ClassVar = 5e-8  # the default of weight_decay
+    search_space: ClassVar = DROPOUTS | TorchRanker.search_space | {"alpha": (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
+
+    def search_grids(self) -> list[dict[str, Any]]:
+        return [
+            {name: values for name, values in self.search_space.items() if self.has_two_branches or name != "alpha"}
+        ]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -139,7 +146,7 @@ class PUP(UsesPriceLevels, Factorization):
         return self.use_price and self.use_category
 
     def item_attributes(self, train: Purchases) -> dict[str, np.ndarray]:
-        """Each item's category and price level, where the model uses them. data/prices.py makes the levels."""
+        """Each item's category and price level, where the model uses them."""
         attributes = super().item_attributes(train)
         return {name: codes for name, codes in attributes.items() if name in self.design.fields}
 
@@ -148,7 +155,10 @@ class PUP(UsesPriceLevels, Factorization):
 
     @property
     def design(self) -> Design:
-        """The decoder's terms as a list, which the kernel, ranking and `explain` read. "level" is the price node."""
+        """The decoder's terms as a list, which the kernel, ranking and `explain` read.
+
+        "level" is the price node, and `convolve` says that the vectors come from Eq. 6.
+        """
         fields: tuple[str, ...] = ("user", "item")
         if self.use_category:
             fields += ("category",)
