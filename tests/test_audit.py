@@ -20,9 +20,11 @@ def test_audit_finds_the_planted_effect_in_one_safe_page(repeats, tmp_path):
     orders = pd.read_csv(EXAMPLE, dtype=str).replace({"Tea": hostile, "0007": "=1+1"})
     orders["Customer ID"] += "<i>"
     orders["SKU"] += "<u>"
-    orders.rename(columns={"SKU": hostile}).to_csv(path := tmp_path / "{my} <b>orders.csv", index=False)
+    files = tmp_path / "{my} <b>orders.csv", tmp_path / "more.csv"
+    for file, half in zip(files, (orders[:1000], orders[1000:]), strict=True):
+        half.rename(columns={"SKU": hostile}).to_csv(file, index=False)
     out = tmp_path / "out"
-    done = command("audit", path, "--item", hostile, "--out", out, *["--repeats"] * repeats)
+    done = command("audit", *files, "--item", hostile, "--out", out, *["--repeats"] * repeats)
     assert done.returncode == 0, done.stderr
     assert sorted(file.name for file in out.iterdir()) == ["customers.csv", "recommendations.csv", "report.html"]
     assert not (tmp_path / "cache").exists()

@@ -77,6 +77,13 @@ def test_a_command_gives_back_the_users_file_and_options(file, column):
     assert (given["files"], given["reading"].keywords()) == ([Path(file)], {"currency_column": column})
 
 
+def test_an_option_with_several_values_is_repeated():
+    export = Export(["jan.csv", "feb.csv"], {"keep": {"Status": ["paid", "on hold"]}, "guests": ["0", "-1"]})
+    assert export.command("inspect") == (
+        "pricerec inspect jan.csv feb.csv --keep Status=paid --keep 'Status=on hold' --guests 0 --guests=-1"
+    )
+
+
 def test_the_commands_run_and_leave_out_prices_that_hurt(trial, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.read_csv(EXAMPLE, dtype=str).rename(columns={"Customer ID": "Who's it"}).to_csv("my $hop.csv", index=False)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import pricerec_core as pr
 from pricerec_core.shop.audit.tiers import TIERS, customer_tiers, evidence_bar, product_tiers
-from pricerec_core.shop.audit.trial import RecentBestSellers, run_trial, score, share_moved
+from pricerec_core.shop.audit.trial import RecentBestSellers, run_trial, score, share_moved, without_rare_products
 from pricerec_core.shop.audit.verdicts import (
     Gain,
     PriceEvidence,
@@ -43,6 +43,16 @@ def test_recent_best_sellers_forget_last_seasons():
     old = [(f"u{day}", "old", day) for day in range(15)]
     data = purchases([*old, *((f"v{day}", "new", day) for day in range(15, 20))])
     assert RecentBestSellers().fit(data).scores("u1").iloc[0].to_dict() == {"new": 5, "old": 0}
+
+
+def test_rare_products_are_set_aside_only_while_most_purchases_stay():
+    def kept(**buyers):
+        rows = [(f"u{number}", item) for item, count in buyers.items() for number in range(count)]
+        return list(without_rare_products(purchases(rows)).items)
+
+    assert kept(a=40, b=9, c=1) == ["a"]
+    assert kept(a=20, b=9, c=1) == ["a", "b"]
+    assert kept(a=2, b=1, c=1) == ["a", "b", "c"]
 
 
 def test_a_shuffle_moves_a_price_only_if_it_changes_it_noticeably():

@@ -138,7 +138,7 @@ def example_lists(orders: pr.Purchases, recommended: pd.DataFrame, customers: pd
         own_rows = orders.rows[orders.rows["user"] == orders.users.get_loc(customer.user)].nlargest(3, "time")
         own_list = recommended[recommended["user"] == customer.user].head(_PRODUCTS_SHOWN)
         bought = products.iloc[own_rows["item"]].assign(price=own_rows["price"].to_numpy())
-        listed = products.loc[own_list["item"]].assign(reason="")
+        listed = products.loc[own_list["item"]].assign(reason=own_list["reason"].to_numpy())
         examples.append(Example(customer.user, customer.tier if pd.notna(customer.tier) else None, bought, listed))
     return _section(
         "examples",
@@ -166,5 +166,6 @@ def appendix(trial: Trial, verdicts: Verdicts) -> HTML:
         list_length=trial.list_length,
         share_moved=verdicts.price_evidence.share_moved,
         sizes=trial.split.summary().drop("validation pairs"),
+        products_set_aside=len(trial.orders.items) - len(trial.split.train.items),
         report=trial.orders.report,
     )

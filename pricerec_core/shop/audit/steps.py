@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pricerec_core.data.ids import id_list
 from pricerec_core.shop.audit.trial import Trial
 from pricerec_core.shop.audit.verdicts import ListVerdict, PriceVerdict, Verdicts
 
@@ -21,8 +22,13 @@ class Step:
 
 
 def option(name: str, value: object) -> list[str]:
-    """The words of one option. A value that starts with a hyphen is joined to it, or it would pass for another."""
+    """The words that give a keyword on the command line. Several values repeat the option."""
+    if isinstance(value, Mapping):
+        value = [f"{column}={each}" for column, wanted in value.items() for each in id_list(wanted)]
+    if isinstance(value, list | tuple):
+        return [word for each in value for word in option(name, each)]
     flag, text = "--" + name.replace("_", "-"), str(value)
+    # Standing alone, a value that starts with a hyphen would pass for another option.
     return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
@@ -98,21 +104,30 @@ def _about_price(verdict: PriceVerdict, trial: Trial, export: Export) -> Step:
             )
 
 
-def _refresh(trial: Trial, verdicts: Verdicts, export: Export) -> list[Step]:
+def _recommend(*words: str) -> str:
+    return shlex.join(["pricerec", "recommend", "shop.model", *words])
+
+
+def _using_the_lists(trial: Trial, verdicts: Verdicts, export: Export) -> list[Step]:
     settings = option("set", "repeats=true") if trial.split.repeats else []
     if verdicts.parts_left_out:
         settings += option("set", f"without={json.dumps(verdicts.parts_left_out)}")
-    recommend = "pricerec recommend shop.model" + (" --include-bought" if trial.split.repeats else "")
+    best_seller = trial.orders.items[trial.orders.rows["item"].mode()[0]]
     return [
         Step(
             "Make new lists before each mailing.",
             "They follow what sells now, so they age. Export your orders again, and run:",
-            [export.command("fit", *settings, "--out", "shop.model"), f"{recommend} --out lists.csv"],
+            [export.command("fit", *settings, "--out", "shop.model"), _recommend("--out", "lists.csv")],
         ),
         Step(
             "Offer only what is in stock.",
-            "Save the products that you can sell today as stock.csv, with a column named SKU, and run:",
-            [f"{recommend} --in-stock stock.csv --out lists.csv"],
+            "Export today's products as stock.csv, with their stock and prices, and run:",
+            [_recommend("--in-stock", "stock.csv", "--out", "lists.csv")],
+        ),
+        Step(
+            "Fill your product pages.",
+            "These list what goes with your best seller, and cheaper alternatives to it. Any product's id will do.",
+            [_recommend(*option("basket", best_seller)), _recommend(*option("cheaper_than", best_seller))],
         ),
     ]
 
@@ -130,5 +145,5 @@ def next_steps(trial: Trial, verdicts: Verdicts, export: Export) -> list[Step]:
             )
         )
     if verdicts.lists is not ListVerdict.WORSE:
-        steps += _refresh(trial, verdicts, export)
+        steps += _using_the_lists(trial, verdicts, export)
     return steps

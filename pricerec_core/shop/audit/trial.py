@@ -14,6 +14,8 @@ LIST_LENGTH = 10
 SHUFFLES = 3
 #: Two prices count as different if the higher is more than this many times the lower: 9.99 and 10.00 do not.
 PRICE_GAP = 1.05
+# Past this many products, the trial sets the rarest aside.
+_MANY_PRODUCTS = 5000
 # With more customers than this, and more products too, EASE takes minutes.
 _EASE_LIMIT = 15_000
 
@@ -36,7 +38,7 @@ class Trial:
 
     Attributes:
         orders: All the shop's purchases.
-        split: Their earlier 80% and their latest 20%.
+        split: Their earlier 80% and their latest 20%, in a large shop without the rarest products.
         list_length: How many products of each list count towards its `hits`.
         real_prices: The personal lists.
         no_prices: The same, made without prices.
@@ -89,6 +91,16 @@ def share_moved(real: pr.Purchases, shuffled: pr.Purchases) -> float:
     return float(moved[real.rows["item"]].mean())
 
 
+def without_rare_products(orders: pr.Purchases) -> pr.Purchases:
+    """Less the products with fewer than 10, 5, 3 or 2 buyers: the strictest that keeps 80% of the purchases.
+
+    A long tail multiplies the time of every fit, and hardly ever reaches the top of a list.
+    """
+    buyers = np.bincount(orders.rows["item"])[orders.rows["item"]]
+    least = next(count for count in (10, 5, 3, 2, 1) if np.mean(buyers >= count) >= 0.8)
+    return orders.select(buyers >= least).without_unused()
+
+
 def score(model: pr.Ranker, split: pr.Split, list_length: int) -> pd.DataFrame:
     """Fit a copy of the model, and give each tested customer's scores.
 
@@ -107,7 +119,8 @@ def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
         orders: The shop's purchases.
         repeats: Whether buying a product again counts as a purchase to foresee.
     """
-    split = orders.split("global", repeats=repeats, validate=False)
+    tested = without_rare_products(orders) if len(orders.items) > _MANY_PRODUCTS else orders
+    split = tested.split("global", repeats=repeats, validate=False)
     returning = split.test.users.isin(split.train.users).sum()
     require(
         returning >= 10,
