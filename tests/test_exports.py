@@ -275,6 +275,24 @@ def test_refunds_agree_with_a_pile_of_single_units(events, random):
     assert len(data) + len(data.repeats) == sum(len(set(pile)) for pile in piles.values())
 
 
+@pytest.mark.parametrize(
+    ("status", "is_sale"),
+    [
+        ("checkout_completed", True),
+        ("Awaiting Fulfillment", True),
+        ("Not Cancelled", True),
+        ("Shipped - Delivered to Buyer", True),
+        ("", True),
+        ("begin_checkout", False),
+        ("PendingPayment", False),
+        ("Payment Failed", False),
+        ("Not paid", False),
+    ],
+)
+def test_a_status_is_judged_by_all_its_words(status, is_sale, read):
+    assert len(read(f"{HEADER},Status", "u,A,2024-01-01,1,paid", f"u,B,2024-01-01,1,{status}")) == 1 + is_sale
+
+
 def test_a_refund_still_cancels_when_the_sales_are_named(read):
     events = ("u,A,2024-01-01,9,kauf", "u,B,2024-01-01,1,kauf", "u,C,2024-01-01,1,klick", "u,A,2024-01-02,9,refund")
     assert bought(read(f"{HEADER},Event", *events, keep={"Event": "kauf"})) == {"u B": 1}

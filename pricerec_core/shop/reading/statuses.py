@@ -36,7 +36,7 @@ _UNDONE_WORD = re.compile(r"(refund|return|cancel|void|charge ?back|revers)\w*|r
 _NO_SALE_WORDS = (
     "failed failure fail fraud draft pending awaiting hold holded onhold unpaid not declined denied rejected expired "
     "abandoned incomplete unavailable trash deleted test quote review disputed error lost view viewed pageview pv "
-    "click clicked impression search cart addtocart basket wishlist fav favorite favourite like checkout"
+    "click clicked impression search cart addtocart basket wishlist fav favorite favourite like begin started"
 )
 _SALE_WORDS = (
     "complete completed paid processing processed shipped shipping unshipped dispatched despatched sent delivered "
@@ -44,7 +44,7 @@ _SALE_WORDS = (
     "captured settled success successful succeeded done finished collected picked packed received resolved purchase "
     "purchased buy bought sale sales sold transaction payment order ordered placed ok"
 )
-_FILLERS = "wc by to for in out up buyer customer partial partially partly fully item"
+_FILLERS = "wc by to for in out up buyer customer partial partially partly fully item checkout"
 
 
 def meaning(status: str, not_sales: Collection[str] = ()) -> Meaning:

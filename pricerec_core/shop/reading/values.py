@@ -114,14 +114,14 @@ def labels(column: pd.Series, ids: bool = True) -> pd.Series:
     if found.raw.dtype != "str":
         shortened |= found.raw.map(lambda value: isinstance(value, float) and abs(value) > 2**53).astype(bool)
     found.refuse(shortened & ids, "is a long id that was rounded as a number. Export that column as text.")
-    text, unusual = found.text.copy(), ~found.text.str.isascii()
-    if (guarded := text.str.startswith(("=", "'"))).any():  # ="007" and '007 keep a spreadsheet from reading 7
-        text[guarded] = text[guarded].str.replace(r"""^="(.*)"$|^'(-?\d+)$""", r"\1\2", regex=True)
+    text, unusual = found.text, ~found.text.str.isascii()
+    if text.str.startswith(("=", "'")).any():  # ="007" and '007 keep a spreadsheet from reading 7
+        text = text.str.replace(r"""^="(.*)"$|^'(-?\d+)$""", r"\1\2", regex=True)
     if text[text != ""].str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a column of floats
         text = text.str.removesuffix(".0")
-    text[unusual] = [unicodedata.normalize("NFC", label) for label in text[unusual]]
-    if ids and unusual.any():
-        text = text.str.replace("\u00a0", " ")
+    if unusual.any():
+        text = text.mask(unusual, text[unusual].map(lambda label: unicodedata.normalize("NFC", label)))
+        text = text.str.replace("\u00a0", " ") if ids else text
     return found.labels(text)
 
 
