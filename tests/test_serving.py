@@ -167,3 +167,5 @@ def test_a_basket_gets_neither_its_own_variants_nor_unsold_items():
     assert listed[["item", "score", "reason"]].to_numpy().tolist() == [
         ["bar", pytest.approx(0.5**0.5), "goes with mid"]
     ]
+    whole_product = pr.ItemKNN(shrink=0).fit(TEAS).recommend_for_basket("Assam", items=today)
+    assert whole_product["score"].tolist() == pytest.approx([2 * 0.5**0.5])

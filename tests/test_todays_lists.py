@@ -30,7 +30,7 @@ def items(*options):
     return lists(*options)["item"].tolist()
 
 
-def test_the_stock_file_has_the_last_word_on_stock_and_price():
+def test_the_stock_file_has_the_last_word_on_stock_and_price(capsys):
     fit(CASES / "02_stock_orders.csv")
     listed = lists("--in-stock", CASES / "02_stock.csv", "--max-price", 35, "--users", "c2", "c4", "visitor")
     assert listed[["user", "item", "price", "source"]].to_numpy().tolist() == [
@@ -40,6 +40,7 @@ def test_the_stock_file_has_the_last_word_on_stock_and_price():
         ["visitor", "TEA", 4, "popular"],
         ["visitor", "NEW", 12, "new"],
     ]
+    assert "offers 2 of the model's 3 items, and 1 without sales" in capsys.readouterr().err
 
 
 def test_what_was_sold_out_at_the_fit_returns_only_with_new_stock():
@@ -73,13 +74,13 @@ def test_an_item_unsold_for_years_is_offered_only_from_a_stock_file(model, capsy
 
 
 def test_a_visitor_gets_what_sells_now_despite_a_mistyped_year():
-    sales = [("winter", "2024-03-02")] * 8 + [("staple", "2020-01-01")] * 3 + [("summer", "2024-05-01")] * 4
+    sales = [("winter", "2023-11-03")] * 8 + [("staple", "2020-01-01")] * 3 + [("summer", "2024-05-01")] * 4
     lines = [(f"c{n}", *sale) for n, sale in enumerate(sales)]
     lines += [("c8", "staple", "2024-05-01"), ("c0", "typo", "2026-05-01")]
     orders = pd.DataFrame(lines, columns=["user", "item", "date"]).assign(price=1)
     listed = pr.ItemPop().fit(pr.read_purchases(orders)).recommend("visitor")
     scores = listed.set_index("item")["score"].to_dict()
-    assert scores == pytest.approx({"summer": 4, "winter": 8 / 4, "staple": 1, "typo": 1})
+    assert scores == pytest.approx({"summer": 4, "winter": 8 / 4, "staple": 1, "typo": 1}, abs=1e-3)
 
 
 def test_a_model_fitted_with_repeats_lists_reorders():
@@ -100,6 +101,13 @@ def test_shopifys_exports_give_names_variants_and_alternatives():
     assert items(*stock, "--exclude", "mug") == ["POT"]
     assert items(*stock, "--cheaper-than", "POT", "--min-price", 11) == ["MUG-L"]
     assert items(*stock, "--dearer-than", "MUG") == ["POT"]
+
+
+def test_an_email_address_finds_its_customer_in_any_case(capsys):
+    fit(CASES / "04_shopify_refund.csv")
+    listed = lists("--users", "C@Example.com", "--include-bought")
+    assert listed[["user", "source"]].to_numpy().tolist() == [["C@Example.com", "model"]]
+    assert capsys.readouterr().err == ""
 
 
 def test_exclude_takes_ids_and_files_and_names_what_it_does_not_know(capsys):

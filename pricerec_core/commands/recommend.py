@@ -3,16 +3,19 @@
 import math
 import os
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 import pricerec_core as pr
 from pricerec_core.commands.arguments import require_new_output
 from pricerec_core.errors import require
+
+if TYPE_CHECKING:
+    from pricerec_core.models.products import Products
 
 # An option that takes one word or more. With none, as from an empty shell variable, it is refused.
 Words = Annotated[list[str] | None, Parameter(consume_multiple=1)]
@@ -62,18 +65,33 @@ def _note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _ids(words: list[str], known: Container[str], fate_of_unknown: str) -> list[str]:
-    """Ids may also be joined by commas. Those that are unknown are named."""
-    ids = [part for word in words for part in ([word] if word in known else word.split(",")) if part]
-    if unknown := [each for each in ids if each not in known]:
-        _note(f"{fate_of_unknown}: {', '.join(map(repr, unknown[:10]))}")
+def _ids(words: list[str], known: Container[str]) -> list[str]:
+    """Ids may also be joined by commas."""
+    return [part for word in words for part in ([word] if word in known else word.split(",")) if part]
+
+
+def _name_unknown(ids: Iterable[str], fate: str) -> None:
+    if unknown := list(ids):
+        _note(f"{fate}: {', '.join(map(repr, unknown[:10]))}")
+
+
+def _users(words: list[str], model: "pr.Ranker") -> Any:
+    from pricerec_core.data.ids import id_list
+    from pricerec_core.models.serving import rows_of
+
+    ids = id_list(_ids(words, model.known.users))
+    _name_unknown(ids[rows_of(model.known, ids) < 0], "Not in the model, so given the best sellers")
     return ids
 
 
-def _excluded(words: list[str], model: "pr.Ranker", catalogue: Any, out: Path | None) -> list[str]:
+def _items(words: list[str], known: Container[str], fate_of_unknown: str) -> list[str]:
+    ids = _ids(words, known)
+    _name_unknown((each for each in ids if each not in known), fate_of_unknown)
+    return ids
+
+
+def _excluded(words: list[str], known: Container[str], out: Path | None) -> list[str]:
     """The ids to exclude. A word that is no id may name a file of them."""
-    products = model.known_products.today(catalogue)
-    known = products.ids.append(products.parents).unique()
     ids = []
     for word in words:
         if word in known or not os.path.isfile(word):  # noqa: PTH113 (pathlib fails on a long word)
@@ -82,16 +100,23 @@ def _excluded(words: list[str], model: "pr.Ranker", catalogue: Any, out: Path | 
         if out:
             require_new_output(out, word)
         ids += pr.read_catalogue(word, price="", stock="", status="", category="")["item"].tolist()
-    return _ids(ids, known, "Neither an item nor a file, so there is nothing to exclude")
+    return _items(ids, known, "Neither an item nor a file, so there is nothing to exclude")
 
 
-def _note_discontinued(model: "pr.Ranker") -> None:
+def _describe_offer(model: "pr.Ranker", products: "Products", in_stock: Path | None) -> None:
+    """Say what is not offered, so that a catalogue whose ids only half match does not pass unseen."""
     from pricerec_core.models.products import seems_discontinued
 
-    if len(ids := model.known.items[seems_discontinued(model.known)]):
+    if in_stock:
+        scored, unsold = products.is_available[: products.scored], products.is_available[products.scored :]
+        _note(
+            f"{in_stock.name} offers {scored.sum():,} of the model's {len(scored):,} items, "
+            f"and {unsold.sum():,} without sales."
+        )
+    elif len(ids := model.known.items[seems_discontinued(model.known)]):
         _note(
             f"Unsold for over a year, so not offered unless --in-stock lists them: {len(ids):,} of "
-            f"{len(model.known.items):,} items, such as {', '.join(map(repr, ids[:3]))}."
+            f"{products.scored:,} items, such as {', '.join(map(repr, ids[:3]))}."
         )
 
 
@@ -139,24 +164,24 @@ def recommend(
     loaded = pr.load_model(model)
     require(hasattr(loaded, "recommend"), f"{model.name} predicts ratings. Use its predict method from Python.")
     catalogue = reading.read(in_stock)
-    if catalogue is None:
-        _note_discontinued(loaded)
+    products = loaded.known_products.today(catalogue)
+    _describe_offer(loaded, products, in_stock)
+    item_ids = products.ids.append(products.parents).unique()
     filters = {"items": catalogue, "categories": categories, "min_price": min_price, "max_price": max_price}
     if exclude:
-        filters["exclude"] = _excluded(exclude, loaded, catalogue, out)
+        filters["exclude"] = _excluded(exclude, item_ids, out)
     if include_bought is not None:
         filters["include_bought"] = include_bought
 
     if basket:
-        basket = _ids(basket, loaded.known.items, "Not in the model, so skipped")
+        basket = _items(basket, item_ids, "Not in the model, so skipped")
         table = loaded.recommend_for_basket(basket, k, **filters)
     elif cheaper_than is not None:
         table = loaded.alternatives(cheaper_than, "cheaper", k, **filters)
     elif dearer_than is not None:
         table = loaded.alternatives(dearer_than, "dearer", k, **filters)
     else:
-        users = users and _ids(users, loaded.known.users, "Not in the model, so given the best sellers")
-        table = loaded.recommend(users, k, **filters)
+        table = loaded.recommend(_users(users, loaded) if users else None, k, **filters)
 
     if table.empty:
         _note("No item passes the filters.")

@@ -11,7 +11,7 @@ from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.ratings import Ratings
 
 #: In a list of what sells now, a buyer counts half as much for each such period since they last bought the item.
-HALF_LIFE_DAYS = 30
+HALF_LIFE_DAYS = 90
 
 
 @dataclass(frozen=True)

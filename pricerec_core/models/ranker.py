@@ -94,7 +94,7 @@ class Ranker(Model):
         """What goes with a basket or with one item: the list for a new customer who has just bought it.
 
         Args:
-            basket: One item id or many. Ids new to the model are skipped.
+            basket: One item id or many. A parent's id stands for all its variants. Ids new to the model are skipped.
             k: The length of the list.
             filters: Those of `recommend`.
         """

@@ -67,13 +67,23 @@ def best_sellers(known: Known) -> Scored:
     return Scored.because("among the best sellers now", known.recent_buyers[None])
 
 
+def rows_of(known: Known, users: pd.Index) -> np.ndarray:
+    """Each user's row, or -1. A shop's email addresses are read in lower case, however a mailing list spells them."""
+    rows = known.users.get_indexer(users)
+    if (rows < 0).any():
+        rows = np.where((rows < 0) & users.str.contains("@"), known.users.get_indexer(users.str.lower()), rows)
+    return rows
+
+
 def for_users(
     known: Known, score: Callable[[np.ndarray], Scored], offer: Offer, users: object, unknown: str, include_bought: bool
 ) -> pd.DataFrame:
     require(unknown in ("popular", "error"), f"unknown is 'popular' or 'error', not {unknown!r}.")
     ids = known.users if users is None else id_list(users).unique()
-    rows = locate(known.users, ids, "user") if unknown == "error" else known.users.get_indexer(ids)
+    rows = rows_of(known, ids)
     is_known = rows >= 0
+    if unknown == "error":
+        locate(known.users, ids[~is_known], "user")
     parts = []
     if is_known.any():
         parts.append(offer.pick_for_users(score, rows[is_known], None if include_bought else known.bought))
@@ -89,8 +99,10 @@ def for_basket(
     model_name: str, score: BasketScorer, offer: Offer, basket: object, include_bought: bool
 ) -> pd.DataFrame:
     products = offer.products
-    items = products.ids.get_indexer(id_list(basket))
-    items = items[items >= 0]
+    ids = id_list(basket)
+    items = products.ids.get_indexer(ids)
+    if (items < 0).any():
+        items = np.r_[items[items >= 0], np.flatnonzero(products.parents.isin(ids[items < 0]))]
     require((items < products.scored).any(), "The model knows none of the items in the basket.")
     counts = _counts(items, products)
     scored = score(counts[:, : products.scored])
