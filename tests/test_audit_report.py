@@ -110,3 +110,9 @@ def test_the_tiers_figure_counts_customers_in_words_and_names_categories_without
     described = "Of 48 customers: 20 budget, 0 mid-range, 20 premium, 8 with no clear tier"
     assert re.findall(r'role="img"\s+aria-label="(.*)"', html) == [described, described]
     assert "(17.00 to 24.00)" in html and "have no tiers: <bdi>Sofas</bdi>." in html
+
+
+def test_the_examples_say_so_when_nothing_is_left_to_offer():
+    orders = purchases([("u", "a"), ("v", "a")])
+    html = sections.example_lists(orders, pr.ItemPop().fit(orders).recommend(), customer_tiers(orders)).data
+    assert "No customer has a list" in html
