@@ -10,7 +10,9 @@ from pricerec_core.shop.price_blend import statistics
 from tests.helpers import purchases
 
 
-def check_partners(model):
+@pytest.mark.parametrize("model", [pr.ItemKNN(neighbours=8), pr.RP3beta(neighbours=8), pr.EASE()])
+def test_a_bought_item_is_named_only_if_it_adds_most(small_split, model):
+    model.fit(small_split.train)
     lists = model.recommend(model.known.users[:6], k=1000, include_bought=True).iloc[::5]
     for user, item, reason in lists[["user", "item", "reason"]].to_numpy():
         terms = model.explain(user, item)
@@ -21,8 +23,30 @@ def check_partners(model):
     assert lists["reason"].nunique() > 10
 
 
-def test_a_neighbour_is_named_only_if_it_adds_most(small_split):
-    check_partners(pr.ItemKNN(neighbours=8).fit(small_split.train))
+@pytest.mark.parametrize("model", [pr.PUP(epochs=10), pr.FM(epochs=10), pr.PUP(epochs=10, use_price=False)])
+def test_a_category_or_a_price_level_is_named_only_if_it_lifts_most(small_split, model):
+    model.fit(small_split.train)
+    lists = model.recommend(model.known.users[:3], k=60)
+    for user, own in lists.groupby("user"):
+        terms = pd.DataFrame([model.explain(user, item) for item in model.known.items], model.known.items)
+        lifts = pd.DataFrame(
+            {
+                "from a category that suits them": terms.filter(like="user × category").sum(axis=1),
+                "at a price level that suits them": terms.filter(like="user × level").sum(axis=1),
+                "among their best matches": terms.filter(regex="^(?!.*user × (category|level))").sum(axis=1),
+            }
+        )
+        lifts = (lifts - lifts.mean()).assign(**{"fills the list": 1e-9})
+        assert own["reason"].tolist() == lifts.idxmax(axis=1)[own["item"]].tolist()
+    assert lists["reason"].nunique() >= 3
+
+
+def test_ease_serves_a_basket_like_a_customer_who_bought_it(small_split):
+    for train in (small_split.train, small_split.train.sample_users(30)):
+        model, user = pr.EASE().fit(train), train.users[0]
+        basket = train.to_frame().query("user == @user")["item"]
+        expected = model.recommend(user).drop(columns=["user", "source"])
+        pd.testing.assert_frame_equal(model.recommend_for_basket(basket), expected)
 
 
 @pytest.mark.parametrize(("ease_rows", "repeats"), [(6000, False), (50, True)])

@@ -11,6 +11,7 @@ from pricerec_core.errors import require
 from pricerec_core.kernels.gram import inverse_gram
 from pricerec_core.models.fitted import FittedRecord
 from pricerec_core.models.item_to_item import ItemToItem
+from pricerec_core.models.reasons import strongest_partner
 from pricerec_core.models.settings import setting
 
 # EASE inverts a dense matrix of this many rows at most, which takes 6.4 GB.
@@ -51,6 +52,11 @@ class EASESolution:
         """`baskets` times B."""
         return baskets.toarray() - self.times_P(baskets, X) / self.diagonal
 
+    def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """B's entries, pair by pair. They are at hand only if P was kept."""
+        assert self.item_inverse is not None
+        return (sources != targets) * -self.item_inverse[targets, sources] / self.diagonal[targets]
+
 
 class EASE(ItemToItem):
     """S = X B, where B's column for an item predicts it from all the other items.
@@ -74,9 +80,13 @@ class EASE(ItemToItem):
         )
         self.solution = EASESolution.solve(train.matrix(), self.penalty)
 
-    def score_rows(self, users: np.ndarray) -> np.ndarray:
-        X = self.known.bought
-        return self.solution.scores(X[users], X)
+    def scores_of(self, baskets: sparse.csr_array) -> np.ndarray:
+        return self.solution.scores(baskets, self.known.bought)
+
+    def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        if self.solution.item_inverse is None:
+            return super().partners(baskets, rows, items)
+        return strongest_partner(baskets, rows, items, self.solution.weights)
 
     def weights_towards(self, item: int) -> np.ndarray:
         X = self.known.bought

@@ -11,8 +11,11 @@ from pricerec_core.models.fitted import FittedRecord
 from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import Network, TorchTrainer, Trainable, bpr_loss, dot, rows
 from pricerec_core.models.neural import TorchRanker, Trainer
+from pricerec_core.models.reasons import HIGH_SCORE, Reasons, Scored, strongest_term
 
 __all__ = ["Design", "Factorization", "Term", "all_pairs"]
+
+_REASON_OF_FIELD = {"category": "from a category that suits them", "level": "at a price level that suits them"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,33 @@ class Factorization(TorchRanker):
         if self.design.linear:
             terms |= {field: self.design.linear * side.node_weights[row] for field, row in node.items()}
         return terms
+
+    def score_with_reasons(self, users: np.ndarray) -> Scored:
+        """The user's terms with the category or the price level, where they lift an item more than the rest do."""
+        fields = [field for field in self.design.fields if field in _REASON_OF_FIELD]
+        if not fields:
+            return super().score_with_reasons(users)
+        scores = self.score_rows(users)
+
+        def reasons(rows: np.ndarray, items: np.ndarray) -> Reasons:
+            lifts = {_REASON_OF_FIELD[field]: self._lifts(field, users, rows, items) for field in fields}
+            lifts[HIGH_SCORE] = scores[rows, items] - scores.mean(axis=1)[rows] - sum(lifts.values())
+            return Reasons.of(strongest_term(lifts), len(items))
+
+        return Scored(scores, reasons)
+
+    def _lifts(self, field: str, users: np.ndarray, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """How much more the terms user × `field` give each listed item than they give the average item."""
+        side = self.item_side
+        nodes = side.item_nodes[:, self.design.fields.index(field) - 1]
+        first = nodes.min()
+        shares = np.bincount(nodes - first) / len(nodes)
+        vectors = side.node_vectors[first : first + len(shares)]
+        by_user_and_node = np.zeros((len(users), len(vectors)))
+        for left, right, columns, weight, _ in self.design.terms:
+            if (left, right) == ("user", field):
+                by_user_and_node += weight * self.user_vectors[users, columns] @ vectors[:, columns].T
+        return by_user_and_node[rows, nodes[items] - first] - (by_user_and_node @ shares)[rows]
 
 
 def as_one_product(

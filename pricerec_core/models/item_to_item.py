@@ -20,6 +20,16 @@ class ItemToItem(Ranker):
         """What each item, if bought, adds to this item's score."""
         raise NotImplementedError
 
+    def scores_of(self, baskets: sparse.csr_array) -> np.ndarray:
+        """A row of item scores for each row of bought items."""
+        raise NotImplementedError
+
+    def score_rows(self, users: np.ndarray) -> np.ndarray:
+        return self.scores_of(self.known.bought[users])
+
+    def score_basket(self, counts: sparse.csr_array) -> Scored:
+        return self.with_reasons(counts.sign(), self.scores_of(counts.sign()))
+
     def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """For each item, the one in its row's basket that adds most to its score. -1 leaves that unsaid."""
         return np.full(len(items), -1)
@@ -60,12 +70,6 @@ class Neighbourhood(ItemToItem):
     def scores_of(self, baskets: sparse.csr_array) -> np.ndarray:
         """`baskets @ similarity`, as a dense array."""
         return sparse_product(baskets.toarray(), self.similarity.indptr, self.similarity.indices, self.similarity.data)
-
-    def score_rows(self, users: np.ndarray) -> np.ndarray:
-        return self.scores_of(self.known.bought[users])
-
-    def score_basket(self, counts: sparse.csr_array) -> Scored:
-        return self.with_reasons(counts.sign(), self.scores_of(counts.sign()))
 
     def partners(self, baskets: sparse.csr_array, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         return strongest_neighbour(baskets, rows, items, self.similarity)

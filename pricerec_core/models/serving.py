@@ -109,7 +109,7 @@ def for_basket(
     if scored is None:
         raise InputError(
             f"{model_name} scores only the customers that it was fitted on, so it cannot say what goes with a basket. "
-            "Fit PriceBlend, the default, or ItemKNN."
+            "Fit PriceBlend, the default, or EASE or ItemKNN."
         )
     # Nothing says that an item without sales goes with anything.
     offer = offer._replace(is_offered=offer.is_offered & (np.arange(len(products.ids)) < products.scored))

@@ -34,13 +34,12 @@ def reasons(
     follows = phrases == BOUGHT_NEXT
     partners[follows] = strongest_neighbour(who.recent, rows[follows], items[follows], shop.followers)
     similar = phrases == GOES_WITH_HISTORY
-    if (inverse := shop.item_inverse) is not None and similar.any():
+    if shop.item_inverse is not None and similar.any():
         place = np.full(len(shop.buyers), -1)
         place[shop.head] = np.arange(len(shop.head))
 
         def ease_weights(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-            """B's entries, but for a positive factor that is the same for all the sources of one target."""
-            return -inverse[place[targets], place[sources]] * ((place[sources] >= 0) & (sources != targets))
+            return shop.ease.weights(place[sources], place[targets]) * (place[sources] >= 0)
 
         partners[similar] = strongest_partner(who.times_bought, rows[similar], items[similar], ease_weights)
     return Reasons(phrases, partners)
