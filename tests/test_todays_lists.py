@@ -92,6 +92,16 @@ def test_a_model_fitted_with_repeats_lists_reorders():
     assert "COFFEE" not in items("--basket", "COFFEE")
 
 
+def test_a_fee_does_not_come_back_as_an_item_without_sales():
+    Path("stock.csv").write_text(
+        "SKU,Name,Price\nCUP1,Cup,7\nPOSTAGE,,5\nX1,Shipping protection,2\nX2,Shipping box,3\n"
+    )
+    fit(CASES / "19_postage_reorder.csv")
+    assert items("--users", "visitor", "--in-stock", "stock.csv") == ["CUP1", "X2"]
+    fit(CASES / "19_postage_reorder.csv", "--not-fees", "POSTAGE")
+    assert items("--users", "visitor", "--in-stock", "stock.csv") == ["POSTAGE", "CUP1", "X2"]
+
+
 def test_shopifys_exports_give_names_variants_and_alternatives():
     fit(CASES / "04_shopify_refund.csv", "--items", CASES / "11_products.csv")
     stock = ["--in-stock", CASES / "11_products.csv"]

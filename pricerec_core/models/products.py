@@ -15,7 +15,7 @@ from pricerec_core.errors import InputError, require
 #: An item that is unsold for longer counts as discontinued, unless a catalogue lists it. A year spares seasonal ones.
 DISCONTINUED_AFTER_DAYS = 366
 
-_TEXT_FACTS, _NUMBER_FACTS = ("category", "name", "parent"), ("price", "stock")
+_TEXT_FACTS, _NUMBER_FACTS = ("category", "name", "parent"), ("price", "stock", "is_fee")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ class Products:
             not (len(table) and is_unsold.all()), f"The model knows none of the allowed items: {list(table.index[:3])}"
         )
         # A bare id says too little to offer an item by.
-        unsold = table.index[is_unsold & table.notna().any(axis=1)].sort_values()
+        is_unsold &= table.drop(columns="is_fee", errors="ignore").notna().any(axis=1).to_numpy()
+        if "is_fee" in table:  # one that the model knows was kept on purpose
+            is_unsold &= table["is_fee"].to_numpy() != 1
+        unsold = table.index[is_unsold].sort_values()
         ids = self.ids.append(unsold) if len(unsold) else self.ids
         row = table.index.get_indexer(ids)
 

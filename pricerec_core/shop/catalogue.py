@@ -7,6 +7,7 @@ from pricerec_core.data.publishers import amazon_category
 from pricerec_core.errors import require
 from pricerec_core.shop.reading import values
 from pricerec_core.shop.reading.columns import CATALOGUE_NAMES, find_columns, header_score
+from pricerec_core.shop.reading.identities import fee_labels
 from pricerec_core.shop.reading.lines import Lines
 from pricerec_core.shop.reading.platforms import PRODUCT_EXPORTS, letters, recognise
 from pricerec_core.shop.reading.tables import Source, Table, open_table
@@ -62,7 +63,8 @@ def read_catalogue(
     Returns:
         A row for each item, with the column `item` and whichever of `category`, `price`, `name`, `stock` and
         `parent` the file has. The stock is 0 for an item that is not on offer, for whatever reason. It is
-        missing for one that is on offer without a count, such as one whose inventory is not tracked.
+        missing for one that is on offer without a count, such as one whose inventory is not tracked. If some
+        items look like fees, such as postage, the column `is_fee` marks them.
     """
     given = {
         "item": item,
@@ -78,8 +80,10 @@ def read_catalogue(
         ids = values.labels(table.read([0])[0].rename("item")).dropna().tolist()
         first_id = [] if isinstance(source, pd.DataFrame) else table.columns  # a bare list has no header
         table = open_table(pd.DataFrame({"item": [*first_id, *ids]}))
-    products = read_products(table, given, decimal, currency)
-    return products.frame.reset_index(drop=True)
+    products = read_products(table, given, decimal, currency).frame.reset_index(drop=True)
+    labels = products.filter(["item", "name"])
+    is_fee = labels.apply(lambda column: column.isin(fee_labels(column.astype("category")))).any(axis=1)
+    return products.assign(is_fee=is_fee) if is_fee.any() else products
 
 
 def read_products(table: Table, given: dict[str, str | None], decimal: str | None, currency: str | None) -> Lines:

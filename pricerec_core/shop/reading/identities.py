@@ -117,8 +117,8 @@ def _replace_items(lines: Lines, other: pd.Series, reason: str) -> None:
 def drop_fees(lines: Lines, not_fees: Collection[str]) -> None:
     """Postage, tips and the like are charged as if they were products, but nobody should be offered them."""
     item = lines["item"]
-    fees = set(_fee_labels(item))
-    if "name" in lines and len(fee_names := _fee_labels(lines["name"])):
+    fees = set(fee_labels(item))
+    if "name" in lines and len(fee_names := fee_labels(lines["name"])):
         # Every name that an item has had must be a fee's, as a stock-taker may write "adjustment" on any.
         is_fee = lines["name"].dropna().isin(fee_names).groupby(item).all()
         fees.update(is_fee.index[is_fee])
@@ -128,7 +128,7 @@ def drop_fees(lines: Lines, not_fees: Collection[str]) -> None:
         lines.drop({f"a fee: {', '.join(found[:3])}": item.isin(found)})
 
 
-def _fee_labels(column: pd.Series) -> pd.Index:
+def fee_labels(column: pd.Series) -> pd.Index:
     labels = column.cat.categories
     labels = labels[labels.str.lower().str.contains(f"{_FEE_WORDS}|post")]
     words = labels.str.lower().str.replace(" & ", " ").str.replace(r"[\s_:().,/-]+", " ", regex=True).str.strip()
