@@ -19,7 +19,7 @@ from pricerec_core.shop.audit.verdicts import (
     judge_price,
     judge_trial,
 )
-from tests.helpers import purchases
+from tests.helpers import purchases, split_of
 
 
 def shop(price_effect, seed=0):
@@ -45,10 +45,13 @@ def test_recent_best_sellers_forget_last_seasons():
     assert RecentBestSellers().fit(data).scores("u1").iloc[0].to_dict() == {"new": 5, "old": 0}
 
 
-def test_rare_products_are_set_aside_only_while_most_purchases_stay():
+def test_rare_products_are_set_aside_by_their_early_buyers_and_only_while_most_purchases_stay():
     def kept(**buyers):
         rows = [(f"u{number}", item) for item, count in buyers.items() for number in range(count)]
-        return list(without_rare_products(purchases(rows)).items)
+        later = [(f"new{number}", item) for item in buyers for number in range(20)]
+        split = without_rare_products(split_of(rows, [], later))
+        assert set(split.test.to_frame()["item"]) == set(split.train.to_frame()["item"])
+        return list(split.train.items)
 
     assert kept(a=40, b=9, c=1) == ["a"]
     assert kept(a=20, b=9, c=1) == ["a", "b"]

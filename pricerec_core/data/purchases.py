@@ -132,10 +132,16 @@ class Purchases(Pairs):
         return replace(self, users=self.users[has_rows], rows=rows.assign(user=user), repeats=later)
 
     def without_unused(self) -> Self:
-        item, has_rows = drop_unused(self.rows["item"].to_numpy(), len(self.items))
-        catalogue = _without_empty_categories(self.catalogue[has_rows])
-        latest = None if self.latest is None else self.latest[has_rows]
-        return replace(self, catalogue=catalogue, rows=self.rows.assign(item=item), latest=latest)
+        return self.of_items(np.bincount(self.rows["item"], minlength=len(self.items)) > 0)
+
+    def of_items(self, is_kept: np.ndarray) -> Self:
+        """Only the chosen items, in the rows and in the catalogue."""
+        kept_rows = is_kept[self.rows["item"]]
+        data = self if kept_rows.all() else self.select(kept_rows)
+        item = (np.cumsum(is_kept, dtype=np.int32) - 1).take(data.rows["item"])
+        catalogue = _without_empty_categories(self.catalogue[is_kept])
+        latest = None if self.latest is None else self.latest[is_kept]
+        return replace(data, catalogue=catalogue, rows=data.rows.assign(item=item), latest=latest)
 
     def joined(self, later: "Purchases") -> "Purchases":
         """These rows and those of a later part of the same split."""

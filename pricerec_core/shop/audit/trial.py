@@ -91,14 +91,17 @@ def share_moved(real: pr.Purchases, shuffled: pr.Purchases) -> float:
     return float(moved[real.rows["item"]].mean())
 
 
-def without_rare_products(orders: pr.Purchases) -> pr.Purchases:
-    """Less the products with fewer than 10, 5, 3 or 2 buyers: the strictest that keeps 80% of the purchases.
+def without_rare_products(split: pr.Split) -> pr.Split:
+    """Less the products with fewer than 10, 5, 3 or 2 early buyers: the strictest that keeps 80% of the purchases.
 
-    A long tail multiplies the time of every fit, and hardly ever reaches the top of a list.
+    A long tail multiplies the time of every fit. Later buyers are not counted: that would keep just those
+    rare products which go on to sell, and flatter the lists.
     """
-    buyers = np.bincount(orders.rows["item"])[orders.rows["item"]]
-    least = next(count for count in (10, 5, 3, 2, 1) if np.mean(buyers >= count) >= 0.8)
-    return orders.select(buyers >= least).without_unused()
+    item = split.train.rows["item"]
+    buyers = np.bincount(item, minlength=len(split.train.items))
+    least = next(count for count in (10, 5, 3, 2, 1) if np.mean(buyers[item] >= count) >= 0.8)
+    train, validation, test = (part.of_items(buyers >= least) for part in (split.train, split.validation, split.test))
+    return pr.Split(train, validation, test, split.repeats)
 
 
 def score(model: pr.Ranker, split: pr.Split, list_length: int) -> pd.DataFrame:
@@ -119,8 +122,9 @@ def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
         orders: The shop's purchases.
         repeats: Whether buying a product again counts as a purchase to foresee.
     """
-    tested = without_rare_products(orders) if len(orders.items) > _MANY_PRODUCTS else orders
-    split = tested.split("global", repeats=repeats, validate=False)
+    split = orders.split("global", repeats=repeats, validate=False)
+    if len(orders.items) > _MANY_PRODUCTS:
+        split = without_rare_products(split)
     returning = split.test.users.isin(split.train.users).sum()
     require(
         returning >= 10,
