@@ -128,6 +128,7 @@ def test_a_damaged_file_is_trained_again(damage, small_split, tmp_path):
 
 
 def test_a_cache_that_cannot_be_written_loses_no_result(small_split, tmp_path, caplog):
+    caplog.set_level("WARNING", "pricerec")
     (tmp_path / "a file").touch()
     results = pr.Runner(tmp_path / "a file").run({"m": pr.ItemPop()}, small_split)
     assert len(results.per_user("m")) and "not cached" in caplog.text

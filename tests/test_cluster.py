@@ -64,6 +64,7 @@ def test_a_worker_with_other_code_or_libraries_is_refused(differs, message, smal
 
 
 def test_a_scheduler_without_workers_is_reported_and_waited_for_but_not_for_ever(small_split, caplog, monkeypatch):
+    caplog.set_level("WARNING", "pricerec")
     monkeypatch.setattr(cluster, "_POLL", 0.1)
     with LocalCluster(n_workers=0, **LOCAL) as empty:
         runner = pr.Runner(scheduler=empty.scheduler_address)
