@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ _CACHED_SCORES, _USERS_PER_BLOCK, _SCORES_PER_BLOCK, _SCORES_AT_ONCE = 2**21, 12
 # Scores are compared as integers. These stand for an item that may not be shown, for infinity, and for no item.
 _HIDDEN, _INFINITY, _EMPTY = -(2**31), 0x7F800000, -(2**63)
 Rows = tuple[np.ndarray, np.ndarray]  # the starts and indices of a CSR matrix
+Result = TypeVar("Result")
 
 
 class Candidates(NamedTuple):
@@ -107,6 +108,18 @@ def _groups(pool: Candidates) -> tuple[Rows, np.ndarray]:
     return (np.r_[0, np.cumsum(sizes)].astype(np.uint64), members), pool.open_groups
 
 
+def in_blocks(work: Callable[[slice], Result], rows: int, items: int) -> list[Result]:
+    """Call `work` on blocks of the rows, each small enough to hold a score for every item."""
+    size = max(1, _CACHED_SCORES // items, min(_USERS_PER_BLOCK, _SCORES_PER_BLOCK // items))
+    blocks = [slice(first, first + size) for first in range(0, rows, size)]
+    if len(blocks) <= 1:
+        return [work(block) for block in blocks]
+    # A block for each thread is faster than all threads on each product, then one on each selection.
+    fit_in_memory = max(1, _SCORES_AT_ONCE // (size * items))
+    with borrowed_from_blas() as threads, ThreadPoolExecutor(min(threads, fit_in_memory)) as executor:
+        return list(progress(executor.map(work, blocks), "ranking", "block", len(blocks)))
+
+
 def top_items(
     score_rows: Callable[[np.ndarray], np.ndarray],
     rows: np.ndarray,
@@ -121,15 +134,15 @@ def top_items(
     tie_rank[tie_order] = np.arange(items, dtype=np.uint32)
     prepared = [(_rows(pool.excluded), *_groups(pool)) for pool in pools]
     tops = [TopItems(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)) for _ in pools]
-    size = max(1, _CACHED_SCORES // items, min(_USERS_PER_BLOCK, _SCORES_PER_BLOCK // items))
 
-    def rank_block(first: int) -> None:
-        block = slice(first, first + size)
+    def rank_block(block: slice) -> None:
         scores = np.ascontiguousarray(score_rows(rows[block]), dtype=np.float32)
         require(scores.shape == (len(rows[block]), items), "score_rows must give a row a user, a column an item.")
         for ((starts, excluded), members, is_open), top in zip(prepared, tops, strict=True):
             lists, is_open = np.full((len(scores), 2 * k), _EMPTY), is_open if len(is_open) == 1 else is_open[block]
-            finite = _shortlist(scores.view(np.int32), (starts[first:], excluded), members, is_open, tie_rank, lists)
+            finite = _shortlist(
+                scores.view(np.int32), (starts[block.start :], excluded), members, is_open, tie_rank, lists
+            )
             require(finite, "The model gave scores that are not finite.")
             lists.sort()
             keys = lists[:, : k - 1 : -1]
@@ -137,13 +150,7 @@ def top_items(
             ordered = (keys >> 32).astype(np.int32)
             top.scores[block] = np.copysign(np.abs(ordered).view(np.float32), ordered.astype(np.float32))
 
-    if 0 < len(rows) <= size:
-        rank_block(0)
-    else:
-        # A block for each thread is faster than all threads on each product, then one on each selection.
-        blocks, fit_in_memory = range(0, len(rows), size), max(1, _SCORES_AT_ONCE // (size * items))
-        with borrowed_from_blas() as threads, ThreadPoolExecutor(min(threads, fit_in_memory)) as executor:
-            list(progress(executor.map(rank_block, blocks), "ranking", "block", len(blocks)))
+    in_blocks(rank_block, len(rows), items)
     return tops
 
 

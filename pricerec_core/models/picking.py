@@ -1,18 +1,15 @@
 """From scores to lists: the best items on offer, one variant of each product, each with its reason."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from pricerec_core.errors import require
-from pricerec_core.kernels.threads import borrowed_from_blas
-from pricerec_core.kernels.top_items import Candidates, TopItems, top_items
+from pricerec_core.kernels.top_items import Candidates, TopItems, in_blocks, top_items
 from pricerec_core.models.products import Products
 from pricerec_core.models.reasons import Scored
-from pricerec_core.progress import progress
 
 _UNSOLD_SCORE = np.finfo(np.float32).min
 _DEEPER = 4
@@ -62,20 +59,14 @@ class Offer(NamedTuple):
         self, score: Callable[[np.ndarray], Scored], users: np.ndarray, owned: sparse.csr_array | None
     ) -> Lists:
         """`pick`, a block of users at a time, so that reasons come from a block's workings while they are at hand."""
-        width = len(self.products.ids)
-        size = max(1, 2**21 // width, min(128, 2**25 // width))
 
-        def pick_block(first: int) -> Lists:
-            block = users[first : first + size]
+        def pick_block(places: slice) -> Lists:
+            block = users[places]
             scored = score(block)
             require(len(scored.scores) == len(block), "score_rows must give a row a user, a column an item.")
             return self.pick(scored, None if owned is None else owned[block])
 
-        if len(users) <= size:
-            return pick_block(0)
-        firsts, fit_in_memory = range(0, len(users), size), max(1, 2**27 // (size * width))
-        with borrowed_from_blas() as threads, ThreadPoolExecutor(min(threads, fit_in_memory)) as executor:
-            return joined(list(progress(executor.map(pick_block, firsts), "ranking", "block", len(firsts))))
+        return joined(in_blocks(pick_block, len(users), len(self.products.ids)))
 
     def _best(self, scores: np.ndarray, excluded: sparse.csr_array, count: int) -> TopItems:
         def scores_of(rows: np.ndarray) -> np.ndarray:
