@@ -23,7 +23,7 @@ figures: $(READY)
 	$(REPRODUCE) --profile full --dataset whisky
 	$(REPRODUCE) --profile full --dataset simulated-ratings
 	$(REPRODUCE) 04 --profile paper --dataset amazon-beauty --out figures/paper
-	$(REPRODUCE) 01 02 03 04 07 09 --profile paper --dataset yelp-2020 --out figures/paper -p seeds=1
+	$(REPRODUCE) 01 04 07 09 --profile paper --dataset yelp-2020 --out figures/paper -p seeds=1
 	$(REPRODUCE) 11 --profile paper --dataset whisky --out figures/paper
 	$(MAKE) findings
 
