@@ -12,7 +12,6 @@ from pricerec_core.models.fitted import FittedRecord
 from pricerec_core.models.fm import FM, ScaledFields, pairwise
 from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import (
-    NEGLIGIBLE,
     Network,
     bpr_loss,
     embedding_start,
@@ -108,9 +107,7 @@ class DeepFM(ScaledFields, TorchRanker):
         return DeepFMNetwork(self, nodes, rng)
 
     def keep(self, nodes: Nodes, *outputs: np.ndarray) -> None:
-        vectors, linear, first, first_bias, second, second_bias, last = (
-            np.where(np.abs(values) < NEGLIGIBLE, 0, values) for values in outputs
-        )
+        vectors, linear, first, first_bias, second, second_bias, last = outputs
         plain_fm = FM(dim=self.dim, attribute_scale=1, linear_scale=1)
         self.user_vectors, self.item_vectors = as_one_product(plain_fm.design, nodes, vectors, linear)
         user_part = vectors[: nodes.users] @ first[: self.dim] + first_bias

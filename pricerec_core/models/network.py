@@ -11,10 +11,6 @@ from scipy import sparse
 from pricerec_core.kernels.design import Optimiser
 from pricerec_core.models.lazy_torch import Tensor, torch, torch_device
 
-#: A weight this small counts as zero. The product of three larger ones is still a normal float.
-NEGLIGIBLE = 1e-12
-_FLUSH_EVERY = 16
-
 
 def dot(left: Tensor, right: Tensor) -> Tensor:
     """The dot products of matching rows."""
@@ -149,7 +145,6 @@ class TorchTrainer:
         network.generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
         network.train()
         self.kernel_weights = network.kernel_weights if isinstance(network, Network) else []
-        self.steps = 0
         # A group may be empty, as where kernels hold all the weights.
         self.adam = torch.optim.Adam(
             [{"params": list(network.parameters())}],
@@ -166,18 +161,9 @@ class TorchTrainer:
         loss = self.network.loss(user, bought, other)
         loss.backward()
         self.adam.step()
-        self.steps += 1
-        if self.steps % _FLUSH_EVERY == 0:
-            self._flush()
         for weight in self.kernel_weights:
             weight.descend(self.optimiser, learning_rate)
         return loss.detach()
-
-    def _flush(self) -> None:
-        """The weights of a dead unit decay towards denormal floats, which many CPUs process very slowly."""
-        with torch.no_grad():
-            for weight in self.network.parameters():
-                weight.masked_fill_(weight.abs() < NEGLIGIBLE, 0)
 
     def outputs(self) -> tuple[np.ndarray, ...]:
         self.network.train(False)
