@@ -34,6 +34,11 @@ def test_the_items_table_gives_prices_categories_and_candidates_that_nobody_boug
     assert len(split.train) + len(split.test) == 6
 
 
+def test_a_category_has_one_spelling_across_the_files(read):
+    split = read(train="user,item,category\nu,a,Tea\nv,b,Tea\n", test="user,item,category\nu,b,Tea\nu,c,tea.\n")
+    assert split.train.catalogue["category"].tolist() == ["Tea"] * 3
+
+
 @pytest.mark.parametrize("by", ["global", "per-user"])
 def test_a_split_written_to_files_is_measured_as_it_was(by, tmp_path):
     split = pr.simulate_purchases(users=80, items=200).split(by)

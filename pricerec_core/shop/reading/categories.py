@@ -9,18 +9,24 @@ from pricerec_core.shop.reading.columns import plain
 from pricerec_core.shop.reading.lines import Lines
 
 
-def merge_spellings(lines: Lines) -> None:
+def one_spelling(category: pd.Series, column: str) -> pd.Series:
     """Names that differ only in case, spacing, letter width or a full stop become the commonest of them."""
-    lines["category"] = category = values.labels(lines["category"], ids=False)
     names = category.cat.categories.to_series()
     same = names.str.normalize("NFKC").str.casefold().str.split().str.join(" ").str.rstrip(".")
-    if same.is_unique or plain(lines.names["category"]).endswith("id"):  # ids may differ by case alone
-        return
+    if same.is_unique or plain(column).endswith("id"):  # ids may differ by case alone
+        return category
     usual = category.value_counts().reindex(names.sort_values()).groupby(same).transform("idxmax")
-    others = usual[usual != usual.index]
-    examples = ", ".join(f"{other!r} as {name!r}" for other, name in others[:3].items())
-    lines.note(f"Other spellings of a category are merged with it: {len(others):,}, such as {examples}.")
-    lines["category"] = category.map(usual).astype("category")
+    return category.map(usual).astype("category")
+
+
+def merge_spellings(lines: Lines) -> None:
+    """Give the lines' categories `one_spelling`, and report it."""
+    typed = values.labels(lines["category"], ids=False)
+    lines["category"] = merged = one_spelling(typed, lines.names["category"])
+    if merged is not typed:
+        others = pd.Index(typed.dropna().unique()).astype("str").difference(merged.cat.categories)
+        examples = ", ".join(f"{other!r} as {merged[typed == other].iloc[0]!r}" for other in others[:3])
+        lines.note(f"Other spellings of a category are merged with it: {len(others):,}, such as {examples}.")
 
 
 def known_categories(lines: Lines) -> pd.Series:

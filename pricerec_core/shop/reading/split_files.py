@@ -9,6 +9,7 @@ from pricerec_core.data.purchases import NO_CATEGORY, Purchases, Split, undated
 from pricerec_core.errors import require
 from pricerec_core.shop.catalogue import read_catalogue
 from pricerec_core.shop.reading import values
+from pricerec_core.shop.reading.categories import one_spelling
 from pricerec_core.shop.reading.columns import find_columns
 from pricerec_core.shop.reading.lines import Lines
 from pricerec_core.shop.reading.tables import Source, open_table
@@ -48,11 +49,12 @@ def read_split(
     """
     given = {"user": user, "item": item, "time": time, "price": None, "category": None}
     sources = {_TRAIN: train, _VALIDATION: validation, _TEST: test}
-    parts = {
+    tables = {
         part: _read_part(source, given, dates, decimal, encoding)
         for part, source in sources.items()
         if source is not None
     }
+    parts = {part: lines.frame for part, lines in tables.items()}
     has_dates = {"time" in lines for lines in parts.values()}
     require(len(has_dates) == 1, "Only some parts have a time column. Give all one, or none with time=''.")
     for side in ("user", "item"):
@@ -61,6 +63,8 @@ def read_split(
 
     lines = pd.concat([lines.assign(part=part) for part, lines in parts.items()], ignore_index=True)
     lines = lines[lines["part"] == lines.groupby(["user", "item"])["part"].transform("min")]
+    if column := tables[_TRAIN].names.get("category"):
+        lines = lines.assign(category=one_spelling(lines["category"].astype("category"), column).astype("str"))
     if items is not None:
         lines = _with_catalogue(lines, read_catalogue(items, decimal=decimal, encoding=encoding))
     lines = _with_prices_and_categories(lines)
@@ -76,7 +80,7 @@ def read_split(
 
 def _read_part(
     source: Source, given: dict[str, str | None], dates: str | None, decimal: str | None, encoding: str
-) -> pd.DataFrame:
+) -> Lines:
     table = open_table(source, given.values(), encoding)
     lines = Lines(table, find_columns(table.columns, given, ["user", "item"]))
     require(len(lines), "A part of the split has no lines.")
@@ -89,7 +93,8 @@ def _read_part(
     for role in lines.frame.columns.intersection(["user", "item", "time"]):
         is_missing = lines[role].isna()
         require(not is_missing.any(), f"Line {is_missing.idxmax()} of a part of the split has no {role}.")
-    return lines.frame.astype({"user": "str", "item": "str"})
+    lines.frame = lines.frame.astype({"user": "str", "item": "str"})
+    return lines
 
 
 def _with_catalogue(lines: pd.DataFrame, catalogue: pd.DataFrame) -> pd.DataFrame:
