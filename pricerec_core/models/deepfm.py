@@ -98,7 +98,11 @@ class DeepFM(ScaledFields, TorchRanker):
 
     hidden: int = setting(64, ge=8, le=4096, multiple_of=8)
     dropout: float = setting(0.2, ge=0, lt=1)
+    # FM's small scales do not bring DeepFM up to BPR-MF, so they are left to tuning.
+    attribute_scale: float = setting(1.0, gt=0)
+    linear_scale: float = setting(1.0, gt=0)
 
+    usual_decay: ClassVar = 1e-6
     search_space: ClassVar = DROPOUTS | ScaledFields.search_space
 
     deep = FittedRecord(Perceptron)
