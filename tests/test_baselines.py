@@ -135,7 +135,7 @@ def test_rp3beta_sums_the_walks_of_three_steps(small_split):
 
 
 def test_deepfm():
-    model = pr.DeepFM(dim=5, hidden=16, attribute_scale=0.5, linear_scale=0.3)
+    model = pr.DeepFM(dim=5, hidden=16, attribute_scale=0.5, linear_scale=0.3, deep_scale=0.7)
     network = tiny(model, category=CATEGORY, level=LEVEL)
     w = {name: value.numpy() for name, value in vars(network).items() if torch.is_tensor(value)}
 
@@ -143,11 +143,26 @@ def test_deepfm():
         nodes = [user, USERS + item, USERS + ITEMS + CATEGORY[item], USERS + ITEMS + 2 + LEVEL[item]]
         vectors = np.r_[network.id_vectors.weight.numpy(), 0.5 * w["attribute_vectors"]][nodes]
         pairs = (vectors.sum(0) ** 2 - (vectors**2).sum(0)).sum() / 2
-        first = np.maximum(vectors.ravel() @ w["first"] + w["first_bias"], 0)
-        deep = np.maximum(first @ w["second"] + w["second_bias"], 0) @ w["last"][:, 0]
+        first = 0.7 * np.maximum(vectors.ravel() @ w["first"] + w["first_bias"], 0)
+        deep = 0.7**2 * np.maximum(first @ w["second"] + w["second_bias"], 0) @ w["last"][:, 0]
         return 0.3 * w["linear"][nodes[1:]].sum() + pairs + deep
 
     check(model, network, score)
+
+
+@pytest.mark.parametrize("dead", [np.s_[::2], np.s_[:]])
+def test_deepfm_ranks_without_its_dead_units_as_its_network_does_with_them(dead, small_split):
+    class Pruned(pr.DeepFM):
+        def network(self, nodes, rng):
+            self.net = super().network(nodes, rng)
+            self.net.second.data[dead] = self.net.last.data[dead] = 0
+            return self.net
+
+    model = Pruned(epochs=1, deep_scale=1, dropout=0).fit(small_split.train)
+    items = torch.arange(len(small_split.train.items))
+    assert model.deep.second.size <= 32 * 16
+    expected = model.net.score(torch.zeros(1, dtype=int), items[:, None]).detach().T
+    np.testing.assert_allclose(model.score_rows(np.array([0])), expected, atol=1e-5)
 
 
 def test_padq():

@@ -11,7 +11,7 @@ from pricerec_core.kernels.simd import LANES, filled, load, store, where_less
 def tiled(item_part: np.ndarray) -> np.ndarray:
     """A row an item becomes tiles of LANES items, each with a row a unit. The last tile is padded with zeros."""
     padded = np.pad(item_part, ((0, -len(item_part) % LANES), (0, 0)))
-    return padded.reshape(-1, LANES, item_part.shape[1]).transpose(0, 2, 1).copy()
+    return padded.reshape(len(padded) // LANES, LANES, item_part.shape[1]).transpose(0, 2, 1).copy()
 
 
 @inlined
@@ -32,13 +32,11 @@ def perceptron(
             for unit in range(len(first)):
                 store(first, unit, 0, _relu(load(tile, unit, 0) + user_part[user, unit]))
             score = filled(0.0)
-            # Four output units share each load of the first layer.
-            for n in range(0, len(last), 4):
-                a, b, c, d = filled(bias[n]), filled(bias[n + 1]), filled(bias[n + 2]), filled(bias[n + 3])
+            # One unit at a time: the sums of several would not fit the registers of a CPU without AVX-512.
+            for output in range(len(last)):
+                total = filled(bias[output])
                 for unit in range(len(first)):
-                    value = load(first, unit, 0)
-                    a, b = a + value * second[unit, n], b + value * second[unit, n + 1]
-                    c, d = c + value * second[unit, n + 2], d + value * second[unit, n + 3]
-                score += _relu(a) * last[n] + _relu(b) * last[n + 1] + _relu(c) * last[n + 2] + _relu(d) * last[n + 3]
+                    total += load(first, unit, 0) * second[unit, output]
+                score += _relu(total) * last[output]
             store(scores, user, number * LANES, score)
     return scores

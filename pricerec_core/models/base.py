@@ -22,6 +22,8 @@ class Model:
     tuned_on: ClassVar[tuple[str, int]] = ("validation ndcg@50", 1)
     #: The settings of the paper's own experiments, where the model has them.
     published_settings: ClassVar[dict[str, Any]] = {}
+    #: For each setting that an older model file may lack, the value that gives what that model did.
+    settings_of_older_files: ClassVar[dict[str, Any]] = {}
     #: The runs of a class of your own are cached only if it sets this. Change it whenever its results may change.
     cache_version: ClassVar[int | str | None] = None
 
@@ -38,6 +40,10 @@ class Model:
     def search_grids(self) -> list[dict[str, Any]]:
         """The grids that share the trials of a search."""
         return [self.search_space]
+
+    def settings_in_use(self, pairs: int) -> dict[str, Any]:
+        """The settings, with a number for each default that depends on the size of the training data."""
+        return self.get_params()
 
     def but(self, **settings: Any) -> Self:
         """An unfitted copy with some settings changed."""

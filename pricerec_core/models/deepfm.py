@@ -22,6 +22,9 @@ from pricerec_core.models.network import (
 from pricerec_core.models.neural import DROPOUTS, TorchRanker
 from pricerec_core.models.settings import setting
 
+# Weight decay takes unused weights towards zero, and many CPUs multiply the tiniest floats very slowly.
+_DEAD = 1e-12
+
 
 class DeepFMNetwork(Network):
     def __init__(self, model: "DeepFM", nodes: Nodes, rng: np.random.Generator) -> None:
@@ -42,6 +45,13 @@ class DeepFMNetwork(Network):
         """The attributes' vectors and the linear terms, as the score uses them."""
         return self.model.attribute_scale * self.attribute_vectors, self.model.linear_scale * self.linear
 
+    def layers(self) -> list[Tensor]:
+        """The perceptron's weights and biases, as the score uses them."""
+        scale = self.model.deep_scale
+        matrices = (self.first, self.second, self.last)
+        W1, W2, w3 = (torch.nn.functional.hardshrink(scale * matrix, _DEAD) for matrix in matrices)
+        return [W1, scale * self.first_bias, W2, scale * self.second_bias, w3]
+
     def score(self, user: Tensor, items: Tensor) -> Tensor:
         """Scores in the shape of `items`, whose last axis runs over the users."""
         i, c, p = self.item_nodes[items.flatten()].T
@@ -57,12 +67,13 @@ class DeepFMNetwork(Network):
         shallow = linear + pairwise(e_u, e_i, e_c, e_p)
 
         # The first layer takes the four vectors joined. It is applied field by field, since attributes are few.
-        for_user, for_item, for_category, for_level = self.first.chunk(4)
-        first = torch.addmm(self.first_bias, e_u, for_user) + e_i @ for_item
+        W1, b1, W2, b2, w3 = self.layers()
+        for_user, for_item, for_category, for_level = W1.chunk(4)
+        first = torch.addmm(b1, e_u, for_user) + e_i @ for_item
         first = first + of_attribute(attributes @ for_category, c)
         first = first + of_attribute(attributes @ for_level, p)
-        second = self.drop(first.relu()) @ self.second + self.second_bias
-        deep = self.drop(second.relu()) @ self.last[:, 0]
+        second = self.drop(first.relu()) @ W2 + b2
+        deep = self.drop(second.relu()) @ w3[:, 0]
         return shallow + deep
 
     def loss(self, user: Tensor, bought: Tensor, other: Tensor) -> Tensor:
@@ -72,7 +83,7 @@ class DeepFMNetwork(Network):
     def outputs(self) -> tuple[Tensor, ...]:
         attributes, linear = self.scaled()
         vectors = torch.cat([self.id_vectors.weight, attributes])
-        return vectors, linear, self.first, self.first_bias, self.second, self.second_bias, self.last
+        return vectors, linear, *self.layers()
 
 
 @dataclass(frozen=True)
@@ -94,16 +105,17 @@ class DeepFM(ScaledFields, TorchRanker):
     Args:
         hidden: The units of the first layer, a multiple of 8. The second has half as many.
         dropout: The share of each layer's units that are zeroed in a training step.
+        deep_scale: Multiplies the layers' weights, as in `ScaledFields`. At 1 they overfit sparse data. At the
+            default they must earn their place: where they do not, the decay empties them, and FM remains.
     """
 
     hidden: int = setting(64, ge=8, le=4096, multiple_of=8)
     dropout: float = setting(0.2, ge=0, lt=1)
-    # FM's small scales do not bring DeepFM up to BPR-MF, so they are left to tuning.
-    attribute_scale: float = setting(1.0, gt=0)
-    linear_scale: float = setting(1.0, gt=0)
+    deep_scale: float = setting(0.1, gt=0)
 
-    usual_decay: ClassVar = 1e-6
-    search_space: ClassVar = DROPOUTS | ScaledFields.search_space
+    published_settings: ClassVar = ScaledFields.published_settings | {"deep_scale": 1.0}
+    settings_of_older_files: ClassVar = ScaledFields.settings_of_older_files | {"deep_scale": 1.0}
+    search_space: ClassVar = DROPOUTS | ScaledFields.search_space | {"deep_scale": (0.01, 0.03, 0.1, 0.3, 1.0)}
 
     deep = FittedRecord(Perceptron)
 
@@ -116,7 +128,17 @@ class DeepFM(ScaledFields, TorchRanker):
         self.user_vectors, self.item_vectors = as_one_product(plain_fm.design, nodes, vectors, linear)
         user_part = vectors[: nodes.users] @ first[: self.dim] + first_bias
         item_part = vectors[nodes.of_item].reshape(nodes.items, -1) @ first[self.dim :]
-        self.deep = Perceptron(user_part, tiled(item_part), second, second_bias, last[:, 0].copy())
+        # A unit that feeds nothing need not be computed for every user and item.
+        live_second = last[:, 0] != 0
+        second = second[:, live_second]
+        live_first = second.any(axis=1)
+        self.deep = Perceptron(
+            user_part=user_part.compress(live_first, axis=1),
+            item_part=tiled(item_part[:, live_first]),
+            second=second.compress(live_first, axis=0),
+            second_bias=second_bias[live_second],
+            last=last[live_second, 0],
+        )
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         scores, deep = super().score_rows(users), self.deep

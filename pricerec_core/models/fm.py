@@ -40,6 +40,7 @@ class ScaledFields(UsesPriceLevels):
     linear_scale: float = setting(0.01, gt=0)
 
     published_settings: ClassVar = TorchRanker.published_settings | {"attribute_scale": 1.0, "linear_scale": 1.0}
+    settings_of_older_files: ClassVar = {"attribute_scale": 1.0, "linear_scale": 1.0}
     search_space: ClassVar = TorchRanker.search_space | {"attribute_scale": _SCALES, "linear_scale": _SCALES}
 
 

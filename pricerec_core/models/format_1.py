@@ -6,14 +6,8 @@ import numpy as np
 
 from pricerec_core.models.base import Model
 from pricerec_core.models.earp import EARP
-from pricerec_core.models.fm import ScaledFields
 from pricerec_core.models.pmf import PMF, BiasedMF
 from pricerec_core.models.rating_fm import RatingFM
-
-
-def settings(kind: type[Model], stored: dict[str, Any]) -> dict[str, Any]:
-    """FM and DeepFM had no scales, which is as if they were 1."""
-    return {"attribute_scale": 1.0, "linear_scale": 1.0} | stored if issubclass(kind, ScaledFields) else stored
 
 
 def upgrade(model: Model, learned: dict[str, Any]) -> dict[str, Any]:

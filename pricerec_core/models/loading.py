@@ -35,9 +35,8 @@ def load_model(path: str | Path) -> Any:
     kind = _class_named(contents.model)
     if kind is None:
         raise InputError(f"{path.name} holds a {contents.model}. Import or define that class before loading it.")
-    settings = format_1.settings(kind, contents.settings) if contents.format == 1 else contents.settings
     try:
-        model = kind(**settings)
+        model = kind(**kind.settings_of_older_files | contents.settings)
     except TypeError as error:
         raise InputError(f"The settings in {path.name} do not fit {contents.model} as it is now: {error}") from error
     learned = format_1.upgrade(model, contents.learned) if contents.format == 1 else contents.learned
