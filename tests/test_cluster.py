@@ -75,3 +75,9 @@ def test_a_scheduler_without_workers_is_reported_and_waited_for_but_not_for_ever
         empty.scale(1)
         runner.run({"m": pr.ItemPop()}, small_split)
     assert runner.trained == 1
+
+
+def test_searches_that_share_a_cluster_find_what_they_find_alone(small_split, scheduler, tmp_path):
+    models = {"EASE": pr.EASE(), "KNN": pr.ItemKNN()}
+    spread = pr.tune(models, small_split, 3, pr.Runner(tmp_path / "cluster", scheduler))
+    pd.testing.assert_frame_equal(spread.trials, pr.tune(models, small_split, 3).trials)

@@ -45,13 +45,13 @@ def test_no_search_ends_below_its_start_and_settings_that_diverge_are_passed_ove
     assert trials["validation ndcg@50"].isna().sum() == 1
 
 
-def test_a_trial_whose_short_run_is_below_the_median_is_not_trained_in_full(small_split):
+def test_a_trial_whose_short_run_is_outside_the_best_third_is_not_trained_in_full(small_split):
     runner = pr.Runner()
-    trials = pr.tune({"m": pr.BPRMF(epochs=50, dim=8)}, small_split, 12, runner).trials
+    trials = pr.tune({"m": pr.BPRMF(epochs=61, dim=8)}, small_split, 12, runner).trials
     pruned = trials.index[trials["validation ndcg@50"].isna()]
     assert len(pruned) and runner.trained == 2 * 12 - 1 - len(pruned)
     for trial in pruned:
-        assert trials["short run"][trial] < trials["short run"][:trial].median()
+        assert trials["short run"][trial] < trials["short run"][:trial].quantile(2 / 3)
 
 
 def test_the_rate_falls_at_each_stall_and_the_third_ends_training():

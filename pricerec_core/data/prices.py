@@ -30,10 +30,13 @@ def quantize(prices: np.ndarray, reference: np.ndarray, levels: int, quantizatio
 
 
 def price_levels(data: Purchases, levels: int = 10, quantization: str = "rank") -> pd.Series:
-    """Every item's level within its category. Edges are fitted on the items that have rows in `data`."""
+    """Every item's level within its category. Edges are fitted on the items that have rows in `data`.
+
+    Prices that are tiers already stay so, but for those above `levels`, which join the top level.
+    """
     prices = data.item_prices.to_numpy()
     if data.prices_are_levels:
-        return pd.Series(prices.astype(int) - 1, index=data.items, name="level")
+        return pd.Series(prices.astype(int).clip(max=levels) - 1, index=data.items, name="level")
     has_rows = np.bincount(data.rows["item"], minlength=len(prices)) > 0
     level = np.zeros(len(prices), dtype=int)
     for members in data.catalogue.groupby("category").indices.values():

@@ -1,4 +1,4 @@
-"""Optuna's Gaussian-process sampler and median pruner, on a grid of ordered values. No point is tried twice."""
+"""Optuna's Gaussian-process sampler and percentile pruner, on a grid of ordered values. No point is tried twice."""
 
 import math
 import warnings
@@ -12,6 +12,7 @@ import numpy as np
 import optuna
 
 Point = tuple[int, ...]  # a place in each setting's list of values
+_KEPT_PERCENT = 100 / 3
 
 
 @contextmanager
@@ -45,7 +46,7 @@ class GridSearch:
         self.study = optuna.create_study(
             direction="maximize",
             sampler=optuna.samplers.GPSampler(seed=0, n_startup_trials=3),
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=5, n_min_trials=3),
+            pruner=optuna.pruners.PercentilePruner(_KEPT_PERCENT, n_startup_trials=3, n_min_trials=2),
         )
 
     @property
@@ -79,7 +80,7 @@ class GridSearch:
         return min((other for other in every if other not in self.tried), key=lambda other: math.dist(point, other))
 
     def prunes(self, short_score: float) -> bool:
-        """Whether a short run of the settings last asked for was worse than the median of the earlier ones."""
+        """Whether a short run of the settings last asked for falls short of the best third of the earlier ones."""
         self.trial.report(short_score, step=0)
         return math.isnan(short_score) or self.trial.should_prune()
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+_LEAST_BATCH = 1024
+
 
 class Profile(NamedTuple):
     notice: str
@@ -12,6 +14,13 @@ class Profile(NamedTuple):
     sample_pairs: int | None = None
     as_published: bool = False
     leaky_negatives: bool = False
+    steps_per_epoch: int | None = None
+
+    def training_on(self, pairs: int) -> dict[str, Any]:
+        """Every step moves every weight, so a few large batches reach the same score sooner than many small ones."""
+        if self.steps_per_epoch is None:
+            return self.training
+        return self.training | {"batch_size": max(_LEAST_BATCH, -(-pairs // self.steps_per_epoch))}
 
 
 PROFILES = {
@@ -28,6 +37,7 @@ PROFILES = {
         seeds=3,
         rating_splits=10,
         trials=20,
+        steps_per_epoch=30,
     ),
     "paper": Profile(
         "all the data, at the published settings",

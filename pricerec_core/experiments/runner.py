@@ -1,9 +1,10 @@
 """Runs models × seeds, here or on a Dask cluster, and trains only what is not in the cache."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -15,6 +16,8 @@ from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runs import Run, execute
 from pricerec_core.progress import progress
 from pricerec_core.storage import cache_folder
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -50,34 +53,62 @@ class Runner:
         per_user = {label: {seed: found[run] for seed, run in runs.items()} for label, runs in grid.items()}
         return Results(per_user, dict.fromkeys(grid, splits))
 
+    def side_by_side(self, job: Callable[[str], Result], labels: Sequence[str]) -> list[Result]:
+        """Jobs that each ask for runs one at a time. They take turns here, and share a cluster at once."""
+        if not self.scheduler:
+            return [job(label) for label in labels]
+        with ThreadPoolExecutor(len(labels)) as threads:
+            return list(threads.map(job, labels))
+
     def _finish(self, runs: list[Run]) -> dict[Run, pd.DataFrame]:
-        cache, versions = RunCache(Path(self.cache)), library_versions()
-        codes = {kind: model_code(kind) for kind in {type(run.model) for run in runs}}
-        keys = {run: key_of(run, codes[type(run.model)], versions) for run in runs}
-        found = {run: stored for run in runs if (stored := cache.read(keys[run])) is not None}
+        store = _Store(RunCache(Path(self.cache)), runs)
+        missing = [run for run in runs if not store.finds(run)]
+        try:
+            if missing and self.scheduler:
+                _train_on_cluster(missing, store, self.scheduler)
+            elif missing:
+                _train_here(missing, store)
+        finally:
+            self.trained += store.added
+        self.seconds |= {store.keys[run] or str(run.description): store.found[run].attrs["seconds"] for run in runs}
+        return store.found
 
-        def store(run: Run, per_user: pd.DataFrame) -> None:
-            kind = type(run.model)
-            per_user.attrs |= run.description | {"code": codes[kind] or "", "versions": versions}
-            # Some modules load only during a fit, and their files may have been edited by then.
-            if model_code(kind) == codes[kind] and library_versions() == versions:
-                cache.write(keys[run], per_user)
-            found[run] = per_user
-            self.trained += 1
 
-        if missing := [run for run in runs if run not in found]:
-            if self.scheduler:
-                for run, per_user in progress(run_on_cluster(missing, self.scheduler), "runs", "run", len(missing)):
-                    store(run, per_user)
-            else:
-                for run in progress(missing, "runs", "run"):
-                    with cache.turn(keys[run]):
-                        if (stored := cache.read(keys[run])) is None:
-                            store(run, execute(run.model, run.split))
-                        else:
-                            found[run] = stored
-        self.seconds |= {keys[run] or str(run.description): found[run].attrs["seconds"] for run in runs}
-        return found
+class _Store:
+    """The finished runs of one grid, backed by the cache."""
+
+    def __init__(self, cache: RunCache, runs: list[Run]) -> None:
+        self.cache, self.versions = cache, library_versions()
+        self.codes = {kind: model_code(kind) for kind in {type(run.model) for run in runs}}
+        self.keys = {run: key_of(run, self.codes[type(run.model)], self.versions) for run in runs}
+        self.found: dict[Run, pd.DataFrame] = {}
+        self.added = 0
+
+    def finds(self, run: Run) -> bool:
+        if (stored := self.cache.read(self.keys[run])) is not None:
+            self.found[run] = stored
+        return run in self.found
+
+    def add(self, run: Run, per_user: pd.DataFrame) -> None:
+        kind = type(run.model)
+        per_user.attrs |= run.description | {"code": self.codes[kind] or "", "versions": self.versions}
+        # Some modules load only during a fit, and their files may have been edited by then.
+        if model_code(kind) == self.codes[kind] and library_versions() == self.versions:
+            self.cache.write(self.keys[run], per_user)
+        self.found[run] = per_user
+        self.added += 1
+
+
+def _train_here(runs: list[Run], store: _Store) -> None:
+    for run in progress(runs, "runs", "run"):
+        with store.cache.turn(store.keys[run]):
+            if not store.finds(run):  # another process may have finished it meanwhile
+                store.add(run, execute(run.model, run.split))
+
+
+def _train_on_cluster(runs: list[Run], store: _Store, scheduler: str) -> None:
+    for run, per_user in progress(run_on_cluster(runs, scheduler), "runs", "run", len(runs)):
+        store.add(run, per_user)
 
 
 def _grid(models: Mapping[str, Any], splits: dict[int, Any]) -> dict[str, dict[int, Run]]:

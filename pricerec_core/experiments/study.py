@@ -131,10 +131,11 @@ class Study:
         if self.profile.as_published:
             return self.published(models)
         starts = self.published(models)
-        models = {label: model.where_it_applies(**self.profile.training) for label, model in models.items()}
+        splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
+        training = self.profile.training_on(len(splits[0].train))
+        models = {label: model.where_it_applies(**training) for label, model in models.items()}
         if not self.profile.trials:
             return models
-        splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
         # Rating models share their trials between two grids, and are quick to fit.
         trials = self.profile.trials * (2 if self.about.kind == "ratings" else 1)
         searches = [self._search(models, starts, each, trials) for each in progress(splits, "tuning", "split")]
@@ -148,12 +149,11 @@ class Study:
     def _search(self, models: Mapping[str, Any], starts: Mapping[str, Any], split: Any, trials: int) -> Tuning:
         committed = output_folder("full", public_data=True) / self.about.folder
         folders = [self.folder.parent / "searches", committed / "searches"]
-        found = [
-            stored_search(label, model, starts[label], split, trials, self.runner, folders)
-            for label, model in models.items()
-        ]
-        best = {label: model for search in found for label, model in search.best.items()}
-        return Tuning(best, pd.concat(search.trials for search in found))
+
+        def search(label: str) -> Tuning:
+            return stored_search(label, models[label], starts[label], split, trials, self.runner, folders)
+
+        return Tuning.joined(self.runner.side_by_side(search, list(models)))
 
     def run(self, models: Mapping[str, Any], split: Any) -> Results:
         results = self.runner.run(models, split, self.seeds)

@@ -1,6 +1,6 @@
 """One search for every model: the same number of trials, chosen by Optuna and judged on validation rows alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,10 +10,9 @@ import pandas as pd
 from pricerec_core.data.ratings import RatingSplit
 from pricerec_core.errors import Diverged, require
 from pricerec_core.experiments.runner import Runner
-from pricerec_core.models.neural import TorchRanker
 
 # A model that trains for over three times this many epochs first gets a run this short, which may be pruned.
-_SHORT_RUN = 15
+_SHORT_RUN = 20
 
 
 class Tuning(NamedTuple):
@@ -21,6 +20,11 @@ class Tuning(NamedTuple):
 
     best: dict[str, Any]
     trials: pd.DataFrame
+
+    @classmethod
+    def joined(cls, searches: Sequence["Tuning"]) -> "Tuning":
+        best = {label: model for search in searches for label, model in search.best.items()}
+        return cls(best, pd.concat([search.trials for search in searches], ignore_index=True))
 
 
 def tune(
@@ -45,18 +49,19 @@ def tune(
     require(trials >= 1, f"trials must be 1 or more, not {trials}.")
     runner = runner or Runner()
     split = split.train.split(0.9) if isinstance(split, RatingSplit) else replace(split, refits=False)
-    best, tables = {}, []
-    for label, model in models.items():
+
+    def search(label: str) -> Tuning:
+        model = models[label]
         first = [starts[label], model] if starts and starts[label].get_params() != model.get_params() else [model]
         table = pd.DataFrame(_Search(model, split, runner).run(first, trials))
         metric, direction = model.tuned_on
         require(table[metric].notna().any(), f"{label} diverged in every trial.")
         winner = (direction * table[metric]).idxmax()
-        best[label] = model.but(**table.loc[winner, "settings"])
         table.insert(0, "label", label)
         table.insert(1, "trial", table.index)
-        tables.append(table.assign(best=table.index == winner))
-    return Tuning(best, pd.concat(tables, ignore_index=True))
+        return Tuning({label: model.but(**table.loc[winner, "settings"])}, table.assign(best=table.index == winner))
+
+    return Tuning.joined(runner.side_by_side(search, list(models)))
 
 
 class _Search:
@@ -82,10 +87,8 @@ class _Search:
         own, usual = candidate.get_params(), self.model.get_params()
         changed = {name: value for name, value in own.items() if value is not usual[name] and value != usual[name]}
         row = self._train(candidate, self.split) | {"settings": changed, "on_edge": ""}
-        if isinstance(candidate, TorchRanker):  # whose default decay depends on the data
-            own["weight_decay"] = candidate.optimiser(len(self.split.train)).weight_decay
         for grid in self.grids:
-            grid.add(own, self.direction * row[self.metric])
+            grid.add(candidate.settings_in_use(len(self.split.train)), self.direction * row[self.metric])
         return row
 
     def _try_next(self, grid: Any) -> dict[str, Any]:

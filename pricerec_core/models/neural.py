@@ -122,6 +122,10 @@ class TorchRanker(Ranker):
         decay = self.usual_decay * (_PAPER_BATCH / grown) if self.weight_decay is None else self.weight_decay
         return Optimiser(min(self.batch_size or grown, pairs), decay)
 
+    def settings_in_use(self, pairs: int) -> dict[str, Any]:
+        optimiser = self.optimiser(pairs)
+        return self.get_params() | {"batch_size": optimiser.batch_size, "weight_decay": optimiser.weight_decay}
+
     def trainer(self, nodes: Nodes, optimiser: Optimiser, rng: np.random.Generator) -> Trainer:
         return TorchTrainer(self.network(nodes, rng), optimiser, self.dropout, rng, self.device)
 
