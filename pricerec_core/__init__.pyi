@@ -2,6 +2,7 @@
 
 from .data.datasets import load_dataset as load_dataset
 from .data.grades import Grades as Grades
+from .data.permutation import permute_buyers as permute_buyers
 from .data.prices import cwtp as cwtp
 from .data.prices import cwtp_entropy as cwtp_entropy
 from .data.prices import level_concentration as level_concentration

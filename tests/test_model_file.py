@@ -8,7 +8,8 @@ import pytest
 import pricerec_core as pr
 from tests.helpers import Fixed, purchases, python
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"
+OLD_FILES = sorted((Path(__file__).parent / "fixtures").glob("format_*/*.model"))
+each_old_file = pytest.mark.parametrize("path", OLD_FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 
 
 def rewrite(path, header=(), **arrays):
@@ -25,20 +26,20 @@ def saved(tmp_path, small_split):
     return tmp_path / "shop.model"
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.model")))
-def test_files_of_format_1_still_give_what_they_gave(name):
-    model, expected = pr.load_model(FORMAT_1 / f"{name}.model"), json.loads((FORMAT_1 / "expected.json").read_text())
+@each_old_file
+def test_files_of_older_formats_still_give_what_they_gave(path):
+    model, expected = pr.load_model(path), json.loads(path.with_name("expected.json").read_text())
     found = (
         model.scores("1").iloc[0, :4]
         if isinstance(model, pr.Ranker)
         else model.predict([1] * 4, range(4))["prediction"]
     )
-    assert found.tolist() == pytest.approx(expected[name], abs=1e-4)
+    assert found.tolist() == pytest.approx(expected[path.stem], abs=1e-4)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_1.glob("*.model")))
-def test_a_file_of_format_1_holds_all_that_a_fresh_fit_does(name, small_split, tmp_path):
-    pr.load_model(FORMAT_1 / f"{name}.model").save(tmp_path / "again")
+@each_old_file
+def test_an_older_file_holds_all_that_a_fresh_fit_does(path, small_split, tmp_path):
+    pr.load_model(path).save(tmp_path / "again")
     old = pr.load_model(tmp_path / "again")
     train = small_split.train if isinstance(old, pr.Ranker) else pr.simulate_ratings(users=30, items=30)
     fresh = old.where_it_applies(epochs=1).fit(train)
@@ -77,7 +78,7 @@ def test_nothing_is_unpickled(saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "message"), [({"format": 3}, "newer pricerec"), ({"model": "os.system"}, "define that class")]
+    ("header", "message"), [({"format": 4}, "newer pricerec"), ({"model": "os.system"}, "define that class")]
 )
 def test_a_newer_format_or_a_strange_class_is_refused(saved, header, message):
     rewrite(saved, header)

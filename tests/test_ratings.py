@@ -12,6 +12,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from sklearn.mixture import GaussianMixture
 
 import pricerec_core as pr
+from pricerec_core.data import amazon_games
 from pricerec_core.data.datasets import WHISKY
 from pricerec_core.data.grades import scaled_pricing
 from pricerec_core.data.simulate import plant_ratings
@@ -25,6 +26,7 @@ from tests.helpers import CUDA, exported, needs
 DATA = pr.simulate_ratings(users=80, items=70, ratings_per_user=20).drop_expenditure(0.3)
 TRAIN, TEST = DATA.split()
 EARPS = [pr.EARP(variant=variant, biases=biases) for variant in "EUM" for biases in (False, True)]
+PAPERS_EARP = pr.EARP(**pr.EARP.published_settings)
 RATERS = [model.where_it_applies(anchors=5) for model in exported(pr.Rater) if type(model) is not pr.EARP] + EARPS
 FACTORED = [model for model in RATERS if isinstance(model, pr.PMF) and not isinstance(model, pr.LLORMA)]
 SPENDERS = [model for model in RATERS if isinstance(model, pr.EARP | pr.CPMF | pr.CoMF | pr.RatingFM)]
@@ -87,7 +89,8 @@ def objective(model, train):
     if isinstance(model, pr.RatingFM):
         shared = free(np.r_[model.w, model.z], model.gamma)
         guess = guess + pricing * (shared[0] + (p + q) @ shared[1:])
-    np.testing.assert_allclose(guess[: len(train)].detach().clip(1, 5), predictions(model, train), atol=1e-4)
+    corrected = guess[: len(train)].detach() + float(model.correction)
+    np.testing.assert_allclose(corrected.clip(1, 5), predictions(model, train), atol=1e-4)
     return (weights * (rating - guess) ** 2).sum() + sum(penalties), learned
 
 
@@ -154,6 +157,7 @@ def test_each_variant_fits_ratings_made_by_its_own_rule_and_a_simpler_one_does_n
     user, item, _ = observed(train)
     made = replace(train, rows=train.rows.assign(rating=3 + (W[user] * D[item]).sum(1)))
     settings = {"rank": 1, "penalise": "vector", "gamma": 1e-3, "beta": 1e-3, "tolerance": 0, "sweeps": 100}
+    settings["corrected"] = False
     model = pr.EARP(variant=variant, **settings).fit(made)
     assert pr.evaluate_ratings(model, made)["rmse"] < 0.01
     if variant == "E":
@@ -186,7 +190,7 @@ def test_the_means_on_a_worked_example():
 
 def test_llorma_averages_weighted_local_fits():
     train = TRAIN.without_unused()
-    model = pr.LLORMA(rank=2, anchors=3, bandwidth=0.15, tolerance=0.0, sweeps=300).fit(train)
+    model = pr.LLORMA(rank=2, anchors=3, bandwidth=0.15, tolerance=0.0, sweeps=300, corrected=False).fit(train)
     found, (user, item, rating) = model.learned, (np.array(train.rows[name]) for name in ("user", "item", "rating"))
     units = found["P"] / np.linalg.norm(found["P"], axis=1, keepdims=True)
     distance = 2 / np.pi * np.arccos((units @ units[found["near_user"][0].argmax()]).clip(-1, 1))
@@ -274,12 +278,40 @@ def test_fits_depend_on_the_training_rows_alone_and_not_on_their_order(model, tm
     np.testing.assert_array_equal(predictions(pr.load_model(tmp_path / "model")), predictions(first))
 
 
+@each([*RATERS, PAPERS_EARP])
+@pytest.mark.parametrize(("stretch", "shift"), [(25, -25), (1, -3), (1, -9)])
+def test_predictions_follow_the_scale(model, stretch, shift):
+    lines = TRAIN.to_frame().eval(f"rating = {stretch} * rating + {shift}")
+    lowest, highest = stretch + shift, 5 * stretch + shift
+    found = predictions(model.but().fit(pr.Ratings.from_lines(lines, (lowest, highest))))
+    np.testing.assert_allclose(found, stretch * predictions(model.but().fit(TRAIN)) + shift, atol=1e-9)
+    assert lowest <= found.min() <= found.max() <= highest
+
+
 @each(RATERS)
-def test_predictions_follow_the_scale(model):
-    wide = replace(TRAIN, rows=TRAIN.rows.assign(rating=20 * TRAIN.rows["rating"]), scale=(20, 100))
-    found = predictions(model.but().fit(wide))
-    np.testing.assert_allclose(found, 20 * predictions(model.but().fit(TRAIN)))
-    assert 20 <= found.min() <= found.max() <= 100
+def test_no_model_predicts_too_low(model):
+    train, test = pr.simulate_ratings(users=400, items=200, ratings_per_user=40).split(0.6)
+    assert abs(predictions(model.but().fit(train), test).mean() - test.rows["rating"].mean()) < 0.03
+
+
+@each(EARPS)
+@pytest.mark.parametrize("penalise", ["vector", "rating"])
+def test_earps_gradient_is_autograds(model, penalise):
+    train = TRAIN.without_unused()
+    model = model.but(penalise=penalise, sweeps=1).fit(train)
+    value, learned = earp_objective(model, train)
+    found = earp.gradient(model, model.theta, *observed(train))
+    for ours, theirs in zip(found.values(), torch.autograd.grad(value, learned), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_the_papers_descent_goes_down_and_stops_before_it_overfits():
+    stopped = PAPERS_EARP.but().fit(TRAIN)
+    assert (np.diff(stopped.objective) < 0).all()
+    assert stopped.objective[-1] == pytest.approx(earp_objective(stopped, TRAIN.without_unused())[0].item())
+    rivals = [PAPERS_EARP.but(solver="least squares").fit(TRAIN), pr.ItemMean().fit(TRAIN)]
+    assert rivals[0].objective[-1] < stopped.objective[-1]
+    assert all(pr.evaluate_ratings(stopped, TEST)["rmse"] < pr.evaluate_ratings(each, TEST)["rmse"] for each in rivals)
 
 
 @each(RATERS)
@@ -317,3 +349,10 @@ def test_whisky_matches_independent_runs():
         {"PMF": pr.PMF(rank=5), "BiasedMF": pr.BiasedMF(rank=5)}, lambda n: data.split(0.8, n), range(3)
     )
     assert (results.means("rmse")["rmse"] / 20 < 1.03 * np.array([0.317, 0.307])).all()
+
+
+@needs(data_folder() / amazon_games.FILES[0].name)
+def test_amazon_games_has_the_known_counts_and_list_prices():
+    data = pr.load_dataset("amazon-games").k_core(5)
+    assert data.summary().tolist()[:3] == [20_972, 8_752, 199_708]
+    assert data.has_list_prices and not DATA.has_list_prices

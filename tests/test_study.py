@@ -78,6 +78,7 @@ def test_as_published_means_the_papers_settings_and_its_200_epochs(name, profile
 
 def test_the_paper_profile_gives_earp_the_published_settings(study):
     (model,) = study("paper", "ratings").tuned({"M": pr.EARP(gamma=1, beta=1, grade_count=2)}, None).values()
+    assert (model.penalise, model.solver, model.corrected) == ("vector", "gradient descent", False)
     assert (model.gamma, model.beta, model.grade_count) == (0.08, 0.1, 5)
 
 

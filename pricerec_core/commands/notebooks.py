@@ -17,7 +17,7 @@ from nbclient.exceptions import DeadKernelError
 from traitlets import default
 
 from pricerec_core.commands.arguments import json_or_text
-from pricerec_core.data.datasets import NAMED_SETS
+from pricerec_core.data.datasets import ALL_SETS
 from pricerec_core.errors import InputError, require
 from pricerec_core.experiments.profiles import PROFILES
 from pricerec_core.shop.reading.reviews import kind_of
@@ -61,7 +61,7 @@ def plan(names: Sequence[str], given: dict[str, str]) -> dict[Path, dict[str, An
     # A notebook without a data set sums up the others, so it runs last.
     defaults = dict(sorted(((path, defaults_of(path)) for path in paths), key=lambda pair: "dataset" not in pair[1]))
     if "dataset" in given and (describe(given["dataset"]).core or not names):
-        kind = describe(given["dataset"]).kind if given["dataset"] in NAMED_SETS else kind_of(given["dataset"])
+        kind = describe(given["dataset"]).kind if given["dataset"] in ALL_SETS else kind_of(given["dataset"])
         other = [
             path
             for path, found in defaults.items()

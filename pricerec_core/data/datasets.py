@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pricerec_core.data.amazon_games import amazon_games
 from pricerec_core.data.downloads import Remote
 from pricerec_core.data.ids import scramble
+from pricerec_core.data.permutation import permute_buyers
 from pricerec_core.data.publishers import amazon_lines, read_dianping, read_yelp
 from pricerec_core.data.purchases import NO_CATEGORY, Purchases
 from pricerec_core.data.ratings import Ratings
@@ -142,14 +144,35 @@ NAMED_SETS = {
         About("dianping", "Dianping", "ratings", 5, dianping),
         About("simulated-purchases", "SIMULATED purchases", "purchases", 5, simulate_purchases, simulated=True),
         About("whisky", "Reddit whisky reviews", "ratings", 5, whisky),
+        About("amazon-games", "Amazon video games", "ratings", 5, amazon_games),
         About("simulated-ratings", "SIMULATED ratings", "ratings", 5, simulate_ratings, simulated=True),
     )
 }
 
+#: For each kind of data, the ways to take an effect out of it.
+NULLS: dict[str, dict[str, Callable[[Any, int], Any]]] = {
+    "purchases": {"shuffled prices": Purchases.shuffle_prices, "permuted buyers": permute_buyers},
+    "ratings": {"shuffled prices": Ratings.shuffle_expenditure, "permuted ratings": Ratings.permute_ratings},
+}
+_NULL_SEED = 1000  # not one that a notebook gives its own placebos
+
+
+def _null_of(real: About, null: str) -> About:
+    def load(**options: Any) -> Any:
+        return NULLS[real.kind][null](call_with(real.load, **options).k_core(real.core), _NULL_SEED)
+
+    folder = f"{real.folder}-{null.replace(' ', '-')}"
+    return real._replace(folder=folder, title=f"{real.title} WITH {null.upper()}", load=load, simulated=True)
+
+
+_NULL_SETS = [_null_of(real, null) for real in NAMED_SETS.values() for null in NULLS[real.kind]]
+#: The named sets, and each of them under its nulls, as in "whisky-permuted-ratings".
+ALL_SETS = NAMED_SETS | {about.folder: about for about in _NULL_SETS}
+
 
 def named_set(name: str) -> About:
-    require(name in NAMED_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
-    return NAMED_SETS[name]
+    require(name in ALL_SETS, f"There is no data set {name!r}. The names are: {', '.join(NAMED_SETS)}.")
+    return ALL_SETS[name]
 
 
 def load_dataset(name: str, **options: Any) -> Any:

@@ -34,7 +34,6 @@ class Ratings(Pairs):
         (user, users), (item, items) = encode(lines["user"]), encode(lines["item"])
         rating, spent = lines["rating"].to_numpy(float), np.nan_to_num(lines["expenditure"].to_numpy(float))
         low, high = scale or (rating.min(), rating.max())
-        require(high > 0, "The top of the rating scale must be above zero.")
         require(low <= rating.min() and rating.max() <= high, f"Some ratings lie outside the scale {low} to {high}.")
         newest = [~lines["time"].to_numpy("datetime64[us]").view(np.int64)] if "time" in lines else []
         order, pair = sort_by_pair(user, item)
@@ -72,6 +71,11 @@ class Ratings(Pairs):
         """Each user's mean recorded expenditure (EARP's Eq. 1)."""
         return pd.Series(self.mean("expenditure", "user"), self.users, name="spending")
 
+    @property
+    def has_list_prices(self) -> bool:
+        """Whether each business has one price for everybody, so that spending does not vary within it."""
+        return bool(self.rows.groupby("item")["expenditure"].nunique().max() <= 1)
+
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.users, self.items, self.rows, pd.Index(self.scale))
@@ -105,6 +109,11 @@ class Ratings(Pairs):
         fake[priced] = np.random.default_rng([seed, 2]).permutation(real[priced])
         spent = self.rows["expenditure"] * (fake / real)[self.rows["item"]]
         return replace(self, rows=self.rows.assign(expenditure=spent))
+
+    def permute_ratings(self, seed: int = 0) -> Self:
+        """A null in which nothing explains a rating: the ratings swap places at random, and all else stays."""
+        permuted = np.random.default_rng([seed, 3]).permutation(self.rows["rating"].to_numpy())
+        return replace(self, rows=self.rows.assign(rating=permuted))
 
 
 class RatingSplit(NamedTuple):

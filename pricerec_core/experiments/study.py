@@ -12,7 +12,7 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
 from pricerec_core import plots
-from pricerec_core.data.datasets import NAMED_SETS, About, named_set
+from pricerec_core.data.datasets import ALL_SETS, NAMED_SETS, About, named_set
 from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
 from pricerec_core.experiments import findings
@@ -60,8 +60,8 @@ class Study:
         self.reading = reading or {}
         self.seeds = range(seeds or (self.profile.seeds if kind == "purchases" else self.profile.rating_splits))
         self.runner = Runner(scheduler=scheduler or None)
-        self.is_file = self.dataset not in NAMED_SETS
-        root = Path(out) if out else output_folder(profile, public_data=not (self.is_file or self.reading))
+        self.is_file = self.dataset not in ALL_SETS
+        root = Path(out) if out else output_folder(profile, public_data=self.dataset in NAMED_SETS and not self.reading)
         self.folder = root / self.about.folder / notebook
         self.split: Callable[..., Any] = cache(self._split)
         self._runs: list[pd.DataFrame] = []

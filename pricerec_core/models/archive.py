@@ -12,7 +12,7 @@ from scipy import sparse
 from pricerec_core.errors import InputError, require
 from pricerec_core.storage import atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _CSR_PARTS = ("data", "indices", "indptr")
 
 

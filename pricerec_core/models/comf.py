@@ -28,7 +28,7 @@ class CoMF(PMF):
     def learn(self, train: Ratings) -> None:
         user, item, rating = observed(train)
         recorded = train.rows["expenditure"].notna().to_numpy()
-        spent = STARS * log_scaled(recorded_expenditures(train))
+        spent = max(STARS) * log_scaled(recorded_expenditures(train))
         all_users = np.concatenate([user, user[recorded]])
         all_items = np.concatenate([item, item[recorded] + len(train.items)])
         weights = np.concatenate([np.ones(len(rating)), np.full(len(spent), self.expenditure_weight)])

@@ -10,26 +10,32 @@ reading" marks what that leaves open. As in the paper, i is a user and j a busin
 E and U are written as special cases of M, in which D is the one column ṽ and W the one column of weights.
 M with one grade is not U, though the paper says so: each row of D sums to 1, which makes W a plain user bias.
 
-`predict` and `objective` state the model, for NumPy arrays or torch tensors. `EARP.learn` restates it as least
-squares problems, so a change must be made in both. The tests differentiate `objective` at what `learn` finds.
+`predict` and `objective` state the model, for NumPy arrays or torch tensors. The paper's solver follows `gradient`,
+and our default one restates the model as least squares problems, so a change must be made in all three. The tests
+hold both solvers to autograd's derivative of `objective`.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pricerec_core.data.grades import Grades, scaled_pricing
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
 from pricerec_core.models.alternating import Columns, ridge
+from pricerec_core.models.descent import best_step_count, steps_down
 from pricerec_core.models.fitted import Fitted, FittedRecord
 from pricerec_core.models.pmf import LEAST_PENALTY, PMF, starting_biases
 from pricerec_core.models.rater import observed
 from pricerec_core.models.settings import setting
 
 Array = Any  # of NumPy or of torch
+_HELD_OUT = 0.1  # the share of the training ratings on which gradient descent is stopped
 
 
 @dataclass(frozen=True)
@@ -76,10 +82,31 @@ def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Arra
     return total
 
 
+def gradient(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array) -> dict[str, np.ndarray]:
+    """The derivative of `objective` by each of the learned tables."""
+    users, businesses = len(theta.P), len(theta.Q)
+    E = sparse.coo_array((predict(theta, i, j) - rating, (i, j)), (users, businesses))  # the errors
+    per_rating = model.penalise == "rating"
+    m = np.bincount(i, minlength=users) if per_rating else np.ones(users)  # how often each user's penalty counts
+    n = np.bincount(j, minlength=businesses) if per_rating else np.ones(businesses)
+    halves = {
+        "P": E @ theta.Q + model.gamma * m[:, None] * theta.P,
+        "Q": E.T @ theta.P + model.gamma * n[:, None] * theta.Q,
+    }
+    if model.variant == "E":
+        halves["W"] = (E @ theta.D).sum() + model.beta * theta.W[:1]
+    else:
+        halves["W"] = E @ theta.D + model.beta * m[:, None] * theta.W
+    if model.biases:
+        halves["user_bias"] = E.sum(axis=1) + model.bias_penalty * m * theta.user_bias
+        halves["item_bias"] = E.sum(axis=0) + model.bias_penalty * n * theta.item_bias
+    return {name: 2 * half for name, half in halves.items()}
+
+
 class EARP(PMF):
     """PMF plus a term for what the business costs.
 
-    It also takes the settings of `PMF`: rank (k), gamma (γ), penalise, sweeps, tolerance, seed and device.
+    It also takes the settings of `PMF`: rank (k), gamma (γ), penalise, corrected, sweeps, tolerance, seed and device.
 
     Args:
         variant: "E", "U" or "M".
@@ -87,6 +114,7 @@ class EARP(PMF):
         beta: The penalty β on w or W.
         biases: Adds the mean rating, a user bias and a business bias, which the paper's models lack.
         bias_penalty: The penalty on those two biases.
+        solver: "least squares", or the paper's "gradient descent", which ignores sweeps, tolerance and device.
     """
 
     variant: Literal["E", "U", "M"] = setting("M")
@@ -94,9 +122,16 @@ class EARP(PMF):
     beta: float = setting(0.1, ge=LEAST_PENALTY)
     biases: bool = setting(False)
     bias_penalty: float = setting(0.04, ge=LEAST_PENALTY)
+    solver: Literal["least squares", "gradient descent"] = setting("least squares")
 
-    # `penalise` stays at our default, since the paper's form needs the early stop of its gradient descent.
-    published_settings: ClassVar = {"gamma": 0.08, "beta": 0.1, "grade_count": 5}
+    published_settings: ClassVar = {
+        "gamma": 0.08,
+        "beta": 0.1,
+        "grade_count": 5,
+        "penalise": "vector",
+        "solver": "gradient descent",
+        "corrected": False,
+    }
 
     theta = FittedRecord(Parameters)
     mixture = Fitted[np.ndarray]()  # EARP-M's grades: a row of means, one of deviations and one of shares
@@ -114,14 +149,39 @@ class EARP(PMF):
         return grades.posterior(train.pricing.to_numpy())  # D_jt ∝ φ_t N(v_j | μ_t, σ_t²); each row sums to 1
 
     def learn(self, train: Ratings) -> None:
-        """Minimise `objective` over P, Q and W.
+        """Minimise `objective` over P, Q and W."""
+        solve = self.by_gradient_descent if self.solver == "gradient descent" else self.by_least_squares
+        self.theta = solve(train, self.find_D(train))
 
-        The paper's Algorithm 2 uses gradient descent. We use alternating least squares: as the paper notes, the
-        prediction is [P_i, W_i]·[Q_j, D_j]. So with Q held still, each user's P_i and W_i are a ridge regression,
-        and with P and W held still, so is each Q_j.
+    def by_gradient_descent(self, train: Ratings, D: np.ndarray) -> Parameters:
+        """The paper's Algorithm 2. Its exact minimum overfits, so we count the steps on held-out ratings first."""
+        rng = np.random.default_rng(self.seed)
+        P, Q = (rng.normal(0, 0.1, (len(ids), self.rank)) for ids in (train.users, train.items))
+        if not self.biases:  # P·Q starts at the mean rating
+            P[:, 0] = Q[:, 0] = np.sqrt(self.known.mean)
+        biases = (np.zeros(len(P)), np.zeros(len(Q))) if self.biases else ()
+        start = Parameters(P, Q, np.zeros((len(P), D.shape[1])), D, self.known.mean, *biases)
+
+        def steps_on(ratings: Ratings) -> Iterator[tuple[Parameters, float]]:
+            rows = observed(ratings)
+            return steps_down(start, lambda at: objective(self, at, *rows), lambda at: gradient(self, at, *rows))
+
+        fitted_on, held_out = train.split(1 - _HELD_OUT, self.seed)
+        i, j, rating = observed(held_out)
+        count = best_step_count(steps_on(fitted_on), lambda at: np.square(predict(at, i, j) - rating).mean())
+        theta, values = start, []
+        for theta, value in islice(steps_on(train), count):  # noqa: B007
+            values.append(value)
+        self.objective = np.array(values)
+        return theta
+
+    def by_least_squares(self, train: Ratings, D: np.ndarray) -> Parameters:
+        """Our default, alternating least squares.
+
+        As the paper notes, the prediction is [P_i, W_i]·[Q_j, D_j]. So with Q held still, each user's P_i and
+        W_i are a ridge regression, and with P and W held still, so is each Q_j.
         """
         _, j, rating = observed(train)  # the user, business and value of each rating
-        D = self.find_D(train)
         shares_w = self.variant == "E"
 
         # Each `Columns` is one product in the prediction. A side with a penalty is learned, and one without is fixed.
@@ -144,7 +204,7 @@ class EARP(PMF):
 
         self.minimise(sweep_with_shared_w if shares_w else factors.sweep, P_and_Q)  # sets self.P and self.Q
         biases = (of_users.users.flatten(), of_items.items.flatten()) if self.biases else ()
-        self.theta = Parameters(self.P, self.Q, W_and_D.users.copy(), W_and_D.items.copy(), self.known.mean, *biases)
+        return Parameters(self.P, self.Q, W_and_D.users.copy(), W_and_D.items.copy(), self.known.mean, *biases)
 
     def predict_rows(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         return predict(self.theta, user, item)

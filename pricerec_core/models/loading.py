@@ -6,7 +6,7 @@ from typing import Any
 
 import pricerec_core
 from pricerec_core.errors import InputError
-from pricerec_core.models import archive, format_1
+from pricerec_core.models import archive, older_files
 from pricerec_core.models.base import Model
 from pricerec_core.models.registry import MODELS
 
@@ -39,6 +39,5 @@ def load_model(path: str | Path) -> Any:
         model = kind(**kind.settings_of_older_files | contents.settings)
     except TypeError as error:
         raise InputError(f"The settings in {path.name} do not fit {contents.model} as it is now: {error}") from error
-    learned = format_1.upgrade(model, contents.learned) if contents.format == 1 else contents.learned
-    with model._learning(**learned):
+    with model._learning(**older_files.upgrade(model, contents.learned, contents.format)):
         return model

@@ -1,17 +1,18 @@
 """Matrix factorization of ratings, without biases (PMF) and with them (BiasedMF)."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.models.alternating import Columns, Factors, descend, row_products
 from pricerec_core.models.fitted import Fitted
-from pricerec_core.models.rater import Rater, observed
+from pricerec_core.models.rater import STARS, Rater, observed
 from pricerec_core.models.settings import setting
 
 LEAST_PENALTY = 1e-4
+_PAIRS_TO_CORRECT_ON = 50_000
 _PENALTIES = {
     "rating": (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.3, 0.6, 1.2, 2.5),
     "vector": (0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 6.0, 12.0, 25.0, 50.0, 100.0),
@@ -26,6 +27,8 @@ class PMF(Rater):
         gamma: The penalty γ.
         penalise: With "vector", each vector's penalty counts once. With "rating" it counts once for each of
             its ratings, as under stochastic gradient descent.
+        corrected: The penalty pulls predictions towards zero. This adds one number to them all, so that
+            their mean is the mean rating.
         sweeps: The most sweeps of alternating least squares.
         tolerance: It stops when a sweep lowers the objective by less than this share.
         seed: Fixes the starting vectors.
@@ -35,10 +38,13 @@ class PMF(Rater):
     rank: int = setting(10, ge=1, le=256)
     gamma: float = setting(0.08, ge=LEAST_PENALTY)
     penalise: Literal["rating", "vector"] = setting("rating")
+    corrected: bool = setting(True)
     sweeps: int = setting(30, ge=1)
     tolerance: float = setting(5e-4, ge=0)
     seed: int = setting(0, ge=0)
     device: str = setting("cpu")
+
+    settings_of_older_files: ClassVar = {"corrected": False}
 
     P = Fitted[np.ndarray]()
     Q = Fitted[np.ndarray]()
@@ -51,6 +57,18 @@ class PMF(Rater):
 
     def predict_rows(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         return row_products(self.P, self.Q, user, item)
+
+    def find_correction(self, train: Ratings) -> float:
+        """It is measured on users and items paired at random, since the fitted pairs hide most of the pull."""
+        if not self.corrected:
+            return 0.0
+        user, item, _ = observed(train)
+        rng = np.random.default_rng(self.seed)
+        user, item = (rng.permutation(codes)[:_PAIRS_TO_CORRECT_ON] for codes in (user, item))
+        predictions, correction = self.predict_rows(user, item), 0.0
+        for _ in range(10):  # clipping takes back a part of each addition
+            correction += self.known.mean - (predictions + correction).clip(*STARS).mean()
+        return correction
 
     def starting_factors(self, train: Ratings, carry_mean: bool) -> Columns:
         """P and Q before the first sweep. In a model without biases, they must carry the mean rating."""

@@ -11,9 +11,9 @@ from pricerec_core.data.known import KnownRatings
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
 from pricerec_core.models.base import Model
-from pricerec_core.models.fitted import FittedRecord
+from pricerec_core.models.fitted import Fitted, FittedRecord
 
-STARS = 5
+STARS = (1.0, 5.0)
 
 
 def observed(train: Ratings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -22,12 +22,14 @@ def observed(train: Ratings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 class Rater(Model):
-    """Predicts ratings. A subclass writes `learn` and `predict_rows`, both on a scale that tops out at five."""
+    """Predicts ratings. A subclass writes `learn` and `predict_rows`, both on a scale of one to five stars."""
 
     # Tuning gives a rating model a split of its own training rows, so this is a validation error there.
     tuned_on: ClassVar = ("rmse", -1)
 
     known = FittedRecord(KnownRatings)
+    star_range = Fitted[np.ndarray]()  # the stars that the two ends of the data's scale stand for
+    correction = Fitted[np.ndarray]()  # the stars that are added to each of `predict_rows`
 
     def learn(self, train: Ratings) -> dict[str, Any] | None:
         """Find what `predict_rows` needs. Set it on `Fitted` attributes, or return it to be added to `self.learned`.
@@ -40,16 +42,21 @@ class Rater(Model):
         """A rating for each pair of positions in the training data's `users` and `items`."""
         raise NotImplementedError
 
+    def find_correction(self, train: Ratings) -> float:
+        """For a model whose fitted predictions run too low or too high."""
+        return 0.0
+
     def fit(self, train: Ratings) -> Self:
         """Learn afresh from the ratings in `train`, and return this model."""
         require(isinstance(train, Ratings), f"fit takes Ratings, not {type(train).__name__}.")
         require(len(train), "There are no ratings to train on.")
         train = train.without_unused()
-        stars = train.rows["rating"] * STARS / train.scale[1]
+        stars = np.interp(train.rows["rating"], train.scale, STARS)
         train = replace(train, rows=train.rows.assign(rating=stars))
         with self._learning() as learned:
             self.known = KnownRatings.of(train)
             learned.update(self.learn(train) or {})
+            self.star_range, self.correction = np.array(STARS), np.array(self.find_correction(train))
         return self
 
     def predict(self, users: Any, items: Any) -> pd.DataFrame:
@@ -74,7 +81,6 @@ class Rater(Model):
         """As `predict`, for positions in the training data. An id that it lacks is at -1."""
         known, both_known = self.known, (user >= 0) & (item >= 0)
         stars = np.select([user >= 0, item >= 0], [known.user_means[user], known.item_means[item]], known.mean)
-        stars[both_known] = self.predict_rows(user[both_known], item[both_known])
+        stars[both_known] = self.predict_rows(user[both_known], item[both_known]) + self.correction
         require(np.isfinite(stars).all(), f"{type(self).__name__} diverged. Raise its penalties, such as gamma.")
-        lowest, highest = known.scale
-        return (stars * highest / STARS).clip(lowest, highest)
+        return np.interp(stars, self.star_range, known.scale)  # which also clips them
