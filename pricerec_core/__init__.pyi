@@ -18,13 +18,14 @@ from .data.ratings import RatingSplit as RatingSplit
 from .data.simulate import simulate_purchases as simulate_purchases
 from .data.simulate import simulate_ratings as simulate_ratings
 from .errors import InputError as InputError
+from .experiments.contrasts import contrast as contrast
 from .experiments.runner import Runner as Runner
 from .experiments.tuning import tune as tune
 from .experiments.verdicts import Claim as Claim
-from .experiments.verdicts import contrast as contrast
 from .experiments.verdicts import judge as judge
 from .metrics.ranking import evaluate as evaluate
 from .metrics.rating import evaluate_ratings as evaluate_ratings
+from .models.biased_pup import BiasedPUP as BiasedPUP
 from .models.bpr_mf import BPRMF as BPRMF
 from .models.comf import CoMF as CoMF
 from .models.cpmf import CPMF as CPMF

@@ -1,13 +1,56 @@
 """Checks of the method that take minutes. Run them with `make test-slow`."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pricerec_core as pr
-from tests.helpers import needs_beauty
+from pricerec_core.experiments import findings
+from pricerec_core.storage import data_folder
+from tests.helpers import command, exported, needs, needs_beauty
 
 pytestmark = pytest.mark.slow
 SHORT_ON_BEAUTY = pytest.mark.xfail(reason="tuning follows NDCG, which can cost 5% of the test recall")
+needs_whisky = needs(data_folder() / "redditwhiskeydatabase.parquet")
+needs_games = needs(data_folder() / "amazon-games")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "notebooks"),
+    [
+        ("complete-journey-permuted-buyers", "02 03"),
+        ("complete-journey-shuffled-prices", "02 03 04 05 06 07 08 09 14 15 17"),
+        pytest.param("whisky-permuted-ratings", "10 11 12 13", marks=needs_whisky),
+        pytest.param("whisky-shuffled-prices", "11 13", marks=needs_whisky),
+        pytest.param("amazon-games-shuffled-prices", "10 12", marks=needs_games),
+    ],
+)
+def test_no_claim_about_price_is_decided_where_the_effect_has_been_removed(dataset, notebooks, tmp_path):
+    done = command("reproduce", *notebooks.split(), "--dataset", dataset, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    claims = findings.stored(tmp_path)
+    print(claims[["notebook", "claim", "about_price", "estimate", "low", "high", "verdict"]].to_string())
+    about_price = claims[claims["about_price"]]
+    decided = about_price["above_zero"] | (about_price["verdict"] == "contradicted")
+    assert len(about_price) and about_price.loc[decided, "claim"].tolist() == []
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param("whisky", marks=needs_whisky), pytest.param("amazon-games", marks=needs_games)]
+)
+def test_no_rating_model_is_biased_on_real_test_rows(name):
+    data = pr.load_dataset(name).k_core(5)
+    models = [*exported(pr.Rater), pr.EARP(variant="E"), pr.EARP(variant="U"), pr.EARP(biases=True)]
+
+    def mean_error(model, seed):
+        train, test = data.split(0.8, seed)
+        rows = test.to_frame()
+        errors = model.but().fit(train).predict(rows["user"], rows["item"])["prediction"] - rows["rating"]
+        return errors.mean() * 4 / np.ptp(data.scale)
+
+    stars = np.array([[mean_error(model, seed) for seed in range(3)] for model in models])
+    print(pd.DataFrame(stars, [type(model).__name__ for model in models]).round(3))
+    assert np.abs(stars.mean(axis=1)).max() < 0.02
 
 
 def simulated_split(size, effect, seed):
@@ -15,10 +58,10 @@ def simulated_split(size, effect, seed):
 
 
 def price_ablation_verdict(versions, split):
-    """The claim "price helps" as notebook 05 tests it, less Holm's correction for that notebook's other claims."""
+    """The claim "price helps", as notebook 05 tests it."""
     results = pr.Runner().run(versions, split, range(3))
     results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(3))
-    return pr.judge([pr.Claim("Price helps", results.beats(["price"], ["bare", "placebo"]))])["verdict"][0]
+    return pr.judge([pr.Claim("Price helps", results.beats(["price"], ["placebo"]))])["verdict"][0]
 
 
 # PUP gains only a few per cent from the planted effect, which 2,000 users reveal in about six data sets of ten.
@@ -26,7 +69,7 @@ def price_ablation_verdict(versions, split):
     ("size", "effect", "data_sets", "least", "most"), [(5000, 1.0, 5, 4, 5), (2000, 0.0, 20, 0, 3)]
 )
 def test_the_price_ablation_finds_what_is_planted_and_little_else(size, effect, data_sets, least, most):
-    untuned = {"price": pr.PUP(use_category=False), "bare": pr.PUP(use_category=False, use_price=False)}
+    untuned = {"price": pr.PUP(use_category=False)}
     tuned = pr.tune(untuned, simulated_split(size, effect, seed=100)).best
     verdicts = pd.Series(
         [price_ablation_verdict(tuned, simulated_split(size, effect, seed)) for seed in range(data_sets)]

@@ -2,22 +2,31 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pricerec_core.export import markdown_text
 from pricerec_core.storage import output_folder
 
-_MARKS = {"replicated": "✓", "inconclusive": "?", "contradicted": "✗"}
-_COLUMNS = ["claim", "notebook", "data", "profile", "source", "paper", "ours", "headline", "simulated"]
+_MARKS = {"replicated": "✓", "inconclusive": "?", "smaller than published": "↓", "contradicted": "✗"}
+_PRICE_MARK = "¤"
+_COLUMNS = ["claim", "notebook", "data", "profile", "source", "paper", "ours", "headline", "simulated", "about_price"]
 
 
 def read_claims(path: Path) -> pd.DataFrame:
-    """One notebook's claims.csv or comparisons.csv, as this release or version 0.1 wrote it."""
+    """One notebook's claims.csv or comparisons.csv, as this release or an earlier one wrote it."""
     rows = pd.read_csv(path)
-    if "ours" in rows:
-        return rows
-    # Version 0.1 had no columns for these, and spelt them into the names.
+    if "ours" not in rows:
+        rows = _with_fields_from_names(rows)
+    if "unit" not in rows:  # judged by three verdicts, with published sizes as words, and on no null data
+        rows = rows.assign(unit="", about_price=False, above_zero=False, detectable=np.nan)
+    return rows.fillna({"unit": ""})
+
+
+def _with_fields_from_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """Version 0.1 had no columns for these, and spelt them into the names."""
     statement = rows["claim"].str.partition(" (")[0]
     rows["headline"] = statement == statement.iloc[0]
     rows["ours"] = rows["claim"].str.startswith("Ours: ")
@@ -35,18 +44,45 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
     """
     paths = sorted(Path(folder or output_folder("full", public_data=True)).glob(f"**/{notebook}/claims.csv"))
     if not paths:
-        return pd.DataFrame(columns=_COLUMNS, dtype="str").astype(dict.fromkeys(_COLUMNS[-3:], bool))
+        return pd.DataFrame(columns=_COLUMNS, dtype="str").astype(dict.fromkeys(_COLUMNS[-4:], bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)
     with_profile = rows["data"] + ", " + rows["profile"] + " profile"
     return rows.assign(source=rows["data"].where(rows["profile"] == "full", with_profile))
 
 
+def _size(value: float | str, unit: str, sign: str = "+") -> str:
+    if isinstance(value, str) or np.isnan(value):
+        return value if isinstance(value, str) else ""
+    return f"{value:{sign}.1f}%" if unit == "%" and abs(value) >= 0.5 else f"{value:{sign}.2g}{unit}"
+
+
+def _in_words(row: Any) -> str:
+    if row.verdict == "smaller than published":
+        return row.verdict + (", but above zero" if row.above_zero else ", and perhaps zero")
+    if row.verdict == "inconclusive" and row.detectable > 0:
+        return f"inconclusive; could detect {_size(row.detectable, row.unit, sign='')}"
+    return row.verdict
+
+
 def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
     """The verdicts of one notebook, as it shows them."""
+    shown = []
+    rows: Iterable[Any] = verdicts.itertuples()
+    for row in rows:
+        ends = [_size(end, row.unit) for end in (row.low, row.high)]
+        shown.append(
+            {
+                "verdict": _in_words(row),
+                "published": _size(row.published, row.unit),
+                "estimate": _size(row.estimate, row.unit),
+                "95% interval": " to ".join(filter(None, ends)),
+                "deciding comparison": row.comparison,
+                "t-test p": round(row.t_test_p, 4),
+                "evidence about price": "yes" if row.about_price else "no",
+            }
+        )
     labels = verdicts["claim"].mask(verdicts["ours"], "Ours: " + verdicts["claim"])
-    shown = verdicts.set_index(labels).rename_axis(None)
-    shown["95% interval"] = [f"{low:+.4f} to {high:+.4f}" for low, high in shown[["low", "high"]].to_numpy()]
-    return shown[["verdict", "published", "comparison", "estimate", "95% interval", "t_test_p"]].round(4)
+    return pd.DataFrame(shown, labels.to_numpy())
 
 
 def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -62,5 +98,6 @@ def verdict_table(claims: pd.DataFrame, notebooks: str = "") -> str:
     for (notebook, claim), found in in_order.groupby(["notebook", "claim"], sort=False):
         cells = {row.source: f"{_MARKS[row.verdict]} {row.verdict}" for row in found.itertuples()}
         link = f"[{notebook[:2]}]({notebooks}{notebook}.ipynb)"
-        rows.append([link, claim[0].upper() + claim[1:], *(cells.get(source, "") for source in sources)])
+        statement = claim[0].upper() + claim[1:] + (f" {_PRICE_MARK}" if found["about_price"].any() else "")
+        rows.append([link, statement, *(cells.get(source, "") for source in sources)])
     return _markdown(["", "Claim", *map(markdown_text, sources)], rows)

@@ -44,6 +44,7 @@ PROFILES = {
         {},
         seeds=3,
         rating_splits=10,
+        trials=20,
         as_published=True,
     ),
     "authors": Profile(
@@ -51,6 +52,7 @@ PROFILES = {
         {},
         seeds=3,
         rating_splits=10,
+        trials=20,
         as_published=True,
         leaky_negatives=True,
     ),

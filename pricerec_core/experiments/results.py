@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pricerec_core.errors import require
-from pricerec_core.experiments.verdicts import Contrast, contrast
+from pricerec_core.experiments.contrasts import Contrast, contrast
 from pricerec_core.metrics.lists import Metric, cutoffs, measure
 from pricerec_core.metrics.ranking import KEPT_RANKS, LIST, kept_lists
 from pricerec_core.metrics.rating import ERRORS
@@ -67,25 +67,33 @@ class Results:
         chosen = {label: rows if users is None else rows[rows.index.isin(users)] for label, rows in values.items()}
         return pd.DataFrame({label: contrast(label, rows).interval() for label, rows in chosen.items()}).T
 
-    def compare(self, left: str, right: str, metric: str = "ndcg@50", note: str = "") -> Contrast:
-        """`left` minus `right`, paired by user."""
+    def compare(
+        self, left: str, right: str, metric: str = "ndcg@50", note: str = "", percent: bool = False
+    ) -> Contrast:
+        """`left` minus `right`, paired by user, and perhaps in per cent of `right`."""
         name = ", ".join(filter(None, [f"{left} − {right}", metric, note]))
-        return contrast(name, self.per_user(left, metric), self.per_user(right, metric))
+        return contrast(name, self.per_user(left, metric), self.per_user(right, metric), percent=percent)
 
     def against(self, reference: str, metric: str = "ndcg@50", percent: bool = False) -> pd.DataFrame:
         """A row a label: it minus `reference`, with the 95% interval, perhaps in per cent of the reference."""
-        gaps = pd.DataFrame({label: self.compare(label, reference, metric).interval() for label in self.runs}).T
-        return 100 * gaps / self.per_user(reference, metric).mean(axis=None) if percent else gaps
+        gaps = {label: self.compare(label, reference, metric, percent=percent) for label in self.runs}
+        return pd.DataFrame({label: gap.interval() for label, gap in gaps.items()}).T
 
     def best(self, labels: Sequence[str]) -> str:
         """The one of these labels with the highest validation NDCG@50."""
         return self.means("validation ndcg@50").loc[list(labels)].idxmax().iloc[0]
 
     def beats(
-        self, winners: Sequence[str], losers: Sequence[str], metric: str = "ndcg@50", note: str = ""
+        self, winners: Sequence[str], losers: Sequence[str], metric: str | Sequence[str] = "ndcg@50", note: str = ""
     ) -> list[Contrast]:
-        """The contrasts that are all above zero if each winner beats each loser. Errors are better when lower."""
+        """The gains, in per cent, that are all above zero if each winner beats each loser in each metric.
+
+        An error is better when lower, so its gain is how much higher the loser's is.
+        """
         pairs = [(winner, loser) for winner in winners for loser in losers if winner != loser]
-        if metric in ERRORS:
-            return [self.compare(loser, winner, metric, note) for winner, loser in pairs]
-        return [self.compare(winner, loser, metric, note) for winner, loser in pairs]
+        gains = []
+        for name in [metric] if isinstance(metric, str) else metric:
+            for winner, loser in pairs:
+                higher, lower = (loser, winner) if name in ERRORS else (winner, loser)
+                gains.append(self.compare(higher, lower, name, note, percent=True))
+        return gains

@@ -128,8 +128,16 @@ class Study:
         Where `split` is a function of the seed, each of its splits gets a search of its own.
         A search is saved in the data set's folder searches/, and is not repeated if it is there or in figures/.
         """
-        if self.profile.as_published:
-            return self.published(models)
+        if not self.profile.as_published:
+            return self._searched(models, split, name)
+        # The EARP paper tunes its baselines, while the PUP paper gives all models the same settings.
+        is_left_open = {
+            label: self.about.kind == "ratings" and not model.published_settings for label, model in models.items()
+        }
+        baselines = {label: model for label, model in models.items() if is_left_open[label]}
+        return self.published(models) | (self._searched(baselines, split, name) if baselines else {})
+
+    def _searched(self, models: Mapping[str, Any], split: Any, name: str) -> dict[str, Any]:
         starts = self.published(models)
         splits = [split(seed) for seed in self.seeds] if callable(split) else [split]
         training = self.profile.training_on(len(splits[0].train))

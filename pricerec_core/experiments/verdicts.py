@@ -1,100 +1,65 @@
-"""From per-user metrics to intervals, and from intervals to verdicts on claims."""
+"""From intervals to verdicts on claims. docs/method.md gives the rules in words."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-ALPHA = 0.05
-_SEVERITY = {"contradicted": 0, "inconclusive": 1, "replicated": 2}
+from pricerec_core.errors import require
+from pricerec_core.experiments.contrasts import ALPHA, Contrast
+
+#: From the most favourable to the least.
+VERDICTS = ("replicated", "inconclusive", "smaller than published", "contradicted")
+_POWER = 0.8
+Needs = Literal["all", "most"]
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """An estimated difference. `t_test_p` is the plain t-test over users, which ignores the seeds."""
-
-    name: str
-    estimate: float
-    error: float = np.nan
-    freedom: float = np.nan
-    baseline: float = np.nan
-    t_test_p: float = np.nan
-
-    @property
-    def p(self) -> float:
-        return _two_sided_p(self.estimate, self.error, self.freedom)
-
-    def interval(self, alpha: float = ALPHA) -> pd.Series:
-        margin = self.error and self.error * stats.t.isf(alpha / 2, self.freedom)
-        return pd.Series({"mean": self.estimate, "low": self.estimate - margin, "high": self.estimate + margin})
-
-
-def _two_sided_p(estimate: float, error: float, freedom: float) -> float:
-    if error == 0:
-        return float(estimate == 0)
-    return float(np.nan_to_num(2 * stats.t.sf(abs(estimate) / error, freedom), nan=1.0))
-
-
-def _satterthwaite(parts: list[tuple[float, int]]) -> tuple[float, float]:
-    """The standard error and degrees of freedom of a sum of variances, each with its own degrees."""
-    variance = sum(part for part, _ in parts)
-    spread = sum(part**2 / freedom for part, freedom in parts)
-    return np.sqrt(variance), variance**2 / spread if spread else np.inf
-
-
-def contrast(name: str, left: pd.DataFrame | pd.Series, right: Any = 0.0, paired: bool = True) -> Contrast:
-    """The mean of `left` less that of `right`.
-
-    Users and seeds are both treated as random samples. The variance is that of the users' means,
-    plus what the seeds' means vary by beyond the users' own noise.
-
-    Args:
-        name: What the difference is called in tables.
-        left: A row a user and, if it has seeds, a column a seed.
-        right: The same, or a number.
-        paired: Whether the two sides are the same users.
-    """
-    left = pd.DataFrame(left).dropna()
-    right = pd.DataFrame(right, left.index, [0]) if np.isscalar(right) else pd.DataFrame(right).dropna()
-    if paired:
-        left, right = left.align(right, join="inner", axis=0)
-    if min(len(left), len(right)) < 2:
-        return Contrast(name, np.nan)
-    first, second = left.to_numpy(dtype=float), right.to_numpy(dtype=float)
-    groups = [first - second] if paired else [first, -second]
-
-    by_user = [(group.mean(axis=1).var(ddof=1) / len(group), len(group) - 1) for group in groups]
-    seed_means = np.asarray(sum(group.mean(axis=0) for group in groups))
-    by_seed = []
-    if (seeds := len(seed_means)) > 1:
-        noise = sum(
-            (group - group.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).sum() / len(group) for group in groups
-        )
-        by_seed = [(max(seed_means.var(ddof=1) - noise / (seeds - 1), 0) / seeds, seeds - 1)]
-    estimate = seed_means.mean()
-    t_test_p = _two_sided_p(estimate, *_satterthwaite(by_user))
-    return Contrast(name, estimate, *_satterthwaite(by_user + by_seed), second.mean(), t_test_p)
-
-
-class Claim(NamedTuple):
-    """A statement that holds if all its contrasts are above zero.
+class Claim:
+    """A statement that holds if its contrasts are above zero.
 
     Args:
         statement: What is claimed.
-        contrasts: The differences that it rests on.
-        published: Its size in the paper.
+        contrasts: The differences that it rests on. With none, it is inconclusive.
+        published: Its size in the paper, in the contrasts' unit, if the paper gives one.
+        needs: Whether "all" the contrasts must be above zero, or "most".
+        about_price: Whether it is evidence about price or spending. Such a claim must not be decided on data from
+            which that effect has been taken out, and the slow tests hold the notebooks to that.
         ours: Whether it is our addition, and in neither paper.
         headline: Whether the README shows its verdict.
     """
 
     statement: str
     contrasts: Sequence[Contrast]
-    published: str = "not stated"
+    published: float = np.nan
+    _: KW_ONLY
+    needs: Needs = "all"
+    about_price: bool = False
     ours: bool = False
     headline: bool = False
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.published, Real), f"published is a number, not {self.published!r}. Or leave it out.")
+        require(self.needs in ("all", "most"), f"needs is 'all' or 'most', not {self.needs!r}.")
+
+
+def _needed(count: int, needs: Needs) -> int:
+    return count if needs == "all" else count // 2 + 1
+
+
+def published_gain(table: pd.DataFrame, winners: Sequence[str], losers: Sequence[str], needs: Needs = "all") -> float:
+    """The gain in per cent that all, or most, of these comparisons reach in a paper's table of models by metrics.
+
+    >>> published_gain(pd.DataFrame({"ndcg": {"A": 6.0, "B": 4.0, "C": 3.0}}), ["A"], ["B", "C"])
+    50.0
+    """
+    pairs = [(winner, loser) for winner in winners for loser in losers if winner != loser]
+    gains = np.concatenate([100 * (table.loc[winner] / table.loc[loser] - 1) for winner, loser in pairs])
+    return float(np.sort(gains)[-_needed(len(gains), needs)])
 
 
 def holm_factors(p: np.ndarray) -> np.ndarray:
@@ -110,38 +75,59 @@ def holm_factors(p: np.ndarray) -> np.ndarray:
     return factors
 
 
-def judge_contrasts(claims: Iterable[Claim]) -> pd.DataFrame:
-    """A row a contrast. Intervals are widened by Holm's method over all the claims' distinct contrasts."""
-    claims = list(claims)
-    family = list({item.name: item for claim in claims for item in claim.contrasts}.values())
-    factors = dict(
-        zip((item.name for item in family), holm_factors(np.array([item.p for item in family])), strict=True)
-    )
+def _comparisons(claim: Claim) -> pd.DataFrame:
+    """A row for each of a claim's contrasts, with its plain 95% interval and its verdict."""
+    contrasts = claim.contrasts or [Contrast("none could be made", np.nan)]
+    p = np.array([item.p for item in contrasts])
     rows = []
-    for claim in claims:
-        for item in claim.contrasts:
-            _, low, high = item.interval(ALPHA / factors[item.name])
-            rows.append(
-                {
-                    "claim": claim.statement,
-                    "ours": claim.ours,
-                    "headline": claim.headline,
-                    "published": claim.published,
-                    "comparison": item.name,
-                    "estimate": item.estimate,
-                    "low": low,
-                    "high": high,
-                    "relative": item.estimate / abs(item.baseline) if item.baseline else np.nan,
-                    "holm_p": min(1.0, item.p * factors[item.name]),
-                    "t_test_p": item.t_test_p,
-                    "verdict": "replicated" if low > 0 else "contradicted" if high < 0 else "inconclusive",
-                }
-            )
+    for item, holm_p in zip(contrasts, np.minimum(p * holm_factors(p), 1), strict=True):
+        _, low, high = item.interval()
+        # A claim that needs all its comparisons gains nothing by making many. One that needs most of them does.
+        above_zero = low > 0 and (claim.needs == "all" or holm_p < ALPHA)
+        if high < 0 and holm_p < ALPHA:
+            verdict = "contradicted"
+        elif claim.published > 0 and high < claim.published / 2:
+            verdict = "smaller than published"
+        else:
+            verdict = "replicated" if above_zero else "inconclusive"
+        rows.append(
+            {
+                "claim": claim.statement,
+                "ours": claim.ours,
+                "headline": claim.headline,
+                "about_price": claim.about_price,
+                "published": claim.published,
+                "comparison": item.name,
+                "unit": item.unit,
+                "estimate": item.estimate,
+                "low": low,
+                "high": high,
+                "above_zero": above_zero,
+                "detectable": item.margin() + stats.norm.ppf(_POWER) * item.error,
+                "holm_p": holm_p,
+                "t_test_p": item.t_test_p,
+                "verdict": verdict,
+            }
+        )
     return pd.DataFrame(rows)
 
 
+def judge_contrasts(claims: Iterable[Claim]) -> pd.DataFrame:
+    """A row for each contrast of each claim."""
+    return pd.concat(map(_comparisons, claims), ignore_index=True)
+
+
 def judge(claims: Iterable[Claim]) -> pd.DataFrame:
-    """A row a claim, showing its least favourable contrast, which decides its verdict."""
-    rows = judge_contrasts(claims)
-    worst_first = rows.assign(severity=rows["verdict"].map(_SEVERITY)).sort_values(["severity", "estimate"])
-    return rows.loc[worst_first.drop_duplicates("claim").index].sort_index().reset_index(drop=True)
+    """A row a claim, showing the contrast that decides it: the least favourable of the best that it needs.
+
+    `above_zero` says whether as many as it needs lie wholly above zero. `detectable` is the smallest true effect
+    that four experiments in five like this one would have found.
+    """
+    deciding = []
+    for claim in claims:
+        rows = _comparisons(claim)
+        needed = _needed(len(rows), claim.needs)
+        ranked = rows.assign(place=rows["verdict"].map(VERDICTS.index))
+        best_first = ranked.sort_values(["place", "estimate"], ascending=[True, False]).index
+        deciding.append(rows.loc[[best_first[needed - 1]]].assign(above_zero=rows["above_zero"].sum() >= needed))
+    return pd.concat(deciding, ignore_index=True)

@@ -6,6 +6,7 @@ MODELS = [
     "BPRMF",
     "FM",
     "PUP",
+    "BiasedPUP",
     "PaDQ",
     "DeepFM",
     "GCMC",
