@@ -27,6 +27,7 @@ from .metrics.ranking import evaluate as evaluate
 from .metrics.rating import evaluate_ratings as evaluate_ratings
 from .models.biased_pup import BiasedPUP as BiasedPUP
 from .models.bpr_mf import BPRMF as BPRMF
+from .models.cold_pup import ColdPUP as ColdPUP
 from .models.comf import CoMF as CoMF
 from .models.cpmf import CPMF as CPMF
 from .models.deepfm import DeepFM as DeepFM
@@ -42,6 +43,7 @@ from .models.loading import load_model as load_model
 from .models.mean_ratings import ItemMean as ItemMean
 from .models.mean_ratings import UserMean as UserMean
 from .models.ngcf import NGCF as NGCF
+from .models.own_favourites import OwnFavourites as OwnFavourites
 from .models.padq import PaDQ as PaDQ
 from .models.pmf import PMF as PMF
 from .models.pmf import BiasedMF as BiasedMF

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 # Paul Tol's muted and vibrant schemes. Labels name every mark too, so colour never stands alone.
 BLUE, ORANGE, GREY = "#0077BB", "#EE7733", "#888888"
 _FAMILIES = {
-    "#CC3311": ("PUP", "EARP-M"),
+    "#CC3311": ("PUP", "ColdPUP", "EARP-M"),
     ORANGE: ("PUP-", "EARP-U"),
     BLUE: ("BPR-MF", "PMF"),
     "#332288": ("EASE", "BiasedMF"),
     "#33BBEE": ("ItemKNN", "LLORMA"),
-    "#009988": ("FM",),
+    "#009988": ("FM", "OwnFavourites"),
     "#117733": ("DeepFM", "cPMF"),
     "#999933": ("PaDQ", "CoMF"),
     "#AA4499": ("GC-MC", "EARP-E"),

@@ -35,7 +35,7 @@ def test_hits_count_the_listed_products_that_were_bought_later(repeats):
     split = shop(1).split("global", repeats=repeats, validate=False)
     listed = pr.EASE().fit(split.train).recommend(k=10, include_bought=repeats)
     expected = listed.merge(split.test.to_frame(), on=["user", "item"]).groupby("user").size()
-    hits = score(pr.EASE(), split, 10)["hits"]
+    hits = score(pr.EASE().fit(split.train), split, 10)["hits"]
     assert hits[hits > 0].to_dict() == expected.to_dict()
 
 

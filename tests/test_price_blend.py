@@ -4,29 +4,53 @@ import pytest
 import torch
 
 import pricerec_core as pr
-from pricerec_core.shop.price_blend import signals, statistics
-from pricerec_core.shop.price_blend.model import fit_softmax
-from tests.helpers import purchases
+from pricerec_core.data.sales import Sales
+from pricerec_core.experiments.rolling import pooled, rolling_splits
+from pricerec_core.metrics.by_sales import ndcg_by_sales
+from pricerec_core.shop.price_blend import reorders, statistics
+from pricerec_core.shop.price_blend.cuts import cuts_of
+from pricerec_core.shop.price_blend.habits import lift
+from pricerec_core.shop.price_blend.softmax import Examples, fit_softmax
+from tests.helpers import START, purchases
 
 
 def test_the_weights_minimise_the_softmax_loss():
     rng = np.random.default_rng(0)
-    features, shown = rng.normal(size=(60, 9, 4)), rng.random((60, 9)) < 0.8
-    credit, priors = (features[..., 0] > 1) * shown * rng.random((60, 1)), np.full(4, 0.3)
-    weights = torch.tensor(fit_softmax(priors, features, credit, shown), requires_grad=True)
-    chances = (torch.tensor(features) @ weights).masked_fill(torch.tensor(~shown), -1e9).log_softmax(1)
-    ((weights - 0.3).square().sum() / 2 - (torch.tensor(credit) * chances).sum()).backward()
-    assert weights[0] > 1 and weights.grad.abs().max() < 0.01
+    features, shown = rng.normal(size=(60, 9, 4)).astype("f4"), rng.random((60, 9)) < 0.8
+    credit, length = (features[..., 0] > 1) * shown * rng.random((60, 1)), rng.normal(size=60)
+    blocks = [Examples(features[half], credit[half], shown[half], length[half]) for half in (np.s_[:25], np.s_[25:])]
+    w, v = weights = torch.tensor(fit_softmax(np.full(4, 0.3), blocks), requires_grad=True)
+    scores = (torch.tensor(features) * (w + torch.tensor(length)[:, None, None] * v)).sum(2)
+    chances = scores.masked_fill(torch.tensor(~shown), -1e9).log_softmax(1)
+    (((w - 0.3).square() + 10 * v.square()).sum() / 2 - (torch.tensor(credit) * chances).sum()).backward()
+    assert w[0] > 1 and weights.grad.abs().max() < 0.01
 
 
 def test_the_signals_on_a_worked_example():
-    rows = [("u", "a", 0, 1, "tea"), ("u", "b", 1, 2, "tea"), ("u", "c", 2, 3, "soap"), ("v", "c", 0, 3, "soap")]
-    shop = pr.PriceBlend().fit(purchases(rows)).shop
-    np.testing.assert_allclose(shop.recent.toarray(), [[1 / 3, 1 / 2, 1], [0, 0, 1]])
-    np.testing.assert_allclose(shop.followers.toarray()[1], [0.5 / 21.5, 0, 1 / 21.5])
-    category = next(s for s in signals.signals(shop, signals.histories(shop), False) if s.part == "category")
-    found = category.at(np.arange(3)[None])[0]
-    np.testing.assert_allclose(found, np.log([(2 / 0.5 + 5) / 8] * 2 + [(1 / 0.5 + 5) / 8]), rtol=1e-5)
+    rows = [("u", "a", 0, 1, "tea"), ("u", "b", 0, 2, "tea"), ("u", "c", 30, 3, "soap"), ("v", "c", 0, 3, "soap")]
+    model = pr.PriceBlend().fit(purchases(rows))
+    shop = model.shop
+    np.testing.assert_allclose(shop.recent.toarray(), [[0.4, 0.4, 1], [0, 0, 1]])
+    # a and b go together. c follows them a month later, from one place away and from two.
+    np.testing.assert_allclose(sorted(shop.followers.toarray()[:2, 2]), [0.325 / 21.325, 0.65 / 21.65], rtol=1e-5)
+    found = lift(shop.buyers, shop.bought[[0]], model.shelving.item_categories, size=2, caution=5)
+    np.testing.assert_allclose(found, np.log([[(1 / 0.5 + 5) / 8, (2 / 0.5 + 5) / 8]]), rtol=1e-5)
+
+
+def test_the_rhythm_of_a_reorder_on_a_worked_example():
+    data = purchases([("u", "a", 0), ("u", "a", 10), ("u", "a", 20), ("v", "a", 34)])
+    found = reorders.Rhythms(*reorders.rhythms(data, Sales.of(data)))
+    gap_of_item = (20 + 60) / 3
+    assert np.diff(found.gap) == pytest.approx(np.log(gap_of_item / ((20 + gap_of_item) / 3)))
+    assert np.diff(found.days_since) == pytest.approx(-np.log(15))
+
+
+@pytest.mark.parametrize(("horizon", "ends"), [(7, [85, 92, 99]), (None, [79, 89, 99])])
+def test_it_is_taught_on_periods_as_long_as_the_horizon(horizon, ends):
+    data = purchases([("u", day, day) for day in range(100)])
+    for split, end in zip(cuts_of(data, horizon, False), ends[::-1], strict=True):
+        days = (split.test.rows["time"] - START).dt.days
+        assert sorted(days) == list(range(end + 1 - (horizon or 20), end + 1)) and len(split.train) == days.min()
 
 
 @pytest.mark.parametrize("by", ["global", "per-user"])
@@ -67,3 +91,79 @@ def test_repeats_as_targets():
     assert set(split.train.to_frame().merge(split.test.to_frame(), on=["user", "item"])["item"]) <= set(staples["item"])
     found = [pr.evaluate(pr.PriceBlend(repeats=on).fit(split.train), split, 1)["ndcg@1"].mean() for on in (True, False)]
     assert found[0] > 0.7 > found[1]
+
+
+def test_a_reorder_is_listed_when_it_is_due():
+    """Everybody buys each of six staples every 60 days, so the one bought longest ago is next."""
+    rng = np.random.default_rng(0)
+    rows = [(user, item, day) for user in range(150) for item in range(6) for day in range(rng.integers(60), 365, 60)]
+    (split,) = rolling_splits(purchases(rows), days=7, count=1, repeats=True).values()
+    models = {"blend": pr.PriceBlend(repeats=True, horizon=7), "favourites": pr.OwnFavourites()}
+    found = pr.Runner().run(models, split).measure(["hit_rate"], 1).means("hit_rate@1")["hit_rate@1"]
+    assert found["blend"] > 0.85 and found["favourites"] < 0.3
+
+
+def test_repeats_on_a_per_user_split_still_learn_the_other_weights(small_split, caplog):
+    train = small_split.train
+    plain, with_repeats = (pr.PriceBlend(repeats=on).fit(train) for on in (False, True))
+    assert train.cut == "per-user" and not caplog.records
+    weights = dict(zip(with_repeats.signal_names, with_repeats.weights, strict=True))
+    assert [weights[name] for name in plain.signal_names] == pytest.approx(plain.weights, abs=0.02)
+    pr.PriceBlend().fit(purchases([("u", "a"), ("v", "b")]))
+    assert "keeps its starting weights" in caplog.text
+
+
+def test_own_favourites_on_a_worked_example():
+    data = purchases([("u", "a", 0), ("u", "a", 10), ("u", "b", 20), ("v", "c", 20), ("w", "d", 0)])
+    listed = pr.OwnFavourites(half_life=10).fit(data).recommend("u")
+    assert listed["item"].tolist() == ["b", "a", "c", "d"] and listed["score"][:2].tolist() == [1, 0.75]
+    assert listed["reason"].tolist() == ["they bought it before"] * 2 + ["sells well"] * 2
+
+
+@pytest.fixture(scope="module")
+def launches():
+    """A shop in which a third of the products come out during the year."""
+    lines = pr.simulate_purchases(users=500, items=300, purchases_per_user=40, price_effect=2).to_frame()
+    item = lines["item"].astype(int)
+    launch = pd.to_timedelta(np.where(item % 3 == 0, item * 37 % 365, 0), unit="D")
+    return pr.Purchases.from_lines(lines[lines["time"] >= START + launch]).split(validate=False)
+
+
+@pytest.mark.parametrize("model", [pr.PriceBlend(), pr.ColdPUP(epochs=10, batch_size=256)], ids=["blend", "pup"])
+def test_real_prices_match_new_products_to_customers(model, launches):
+    splits = launches, launches.shuffle_prices()
+    real, shuffled = (ndcg_by_sales(model.but().fit(split.train), split, k=3)["none"] for split in splits)
+    assert pr.contrast("", real, shuffled).interval()["low"] > 0
+
+
+def test_a_catalogues_new_product_scores_as_an_unsold_item_of_the_training_data_does(launches):
+    model, catalogue = pr.PriceBlend().fit(launches.train), launches.train.catalogue
+    unsold = catalogue[launches.train.matrix().sum(axis=0) == 0][:5]
+    twins = unsold.set_axis("twin of " + unsold.index)
+    strange = pd.DataFrame({"category": ["?", "1"], "price": [3.0, 1e6]}, ["strange", "dear"])
+    today = pd.concat([catalogue, twins, strange]).rename_axis("item").reset_index()
+    lists = model.recommend(model.known.users[:40], k=len(today), items=today)
+    scores = lists.pivot(index="user", columns="item", values="score")
+    np.testing.assert_allclose(scores[twins.index], scores[unsold.index], atol=1e-4)
+    assert np.isfinite(scores[["strange", "dear"]]).all(axis=None) and lists.attrs["unscored"] == 0
+    best_ranks = lists[lists["source"] == "new"].groupby("user")["rank"].min()
+    assert best_ranks.min() <= 10 < best_ranks.max()
+    assert pr.EASE().fit(launches.train).recommend("1", items=today).attrs["unscored"] == 7
+
+
+def test_a_fit_on_shared_groundwork_equals_a_whole_one(launches):
+    groundwork, shuffled = pr.PriceBlend().groundwork(launches.train), launches.train.shuffle_prices()
+    for model in (pr.PriceBlend(), pr.PriceBlend(without=("price",))):
+        assert model.but().fit_on(groundwork, shuffled).scores("1").equals(model.fit(shuffled).scores("1"))
+
+
+def test_ndcg_by_sales_and_pooled_cuts_on_a_worked_example():
+    rows = [("u", "a", 0), ("v", "a", 0), ("v", "b", 0), ("w", "c", 0), ("x", "c", 0)]
+    data = purchases([*rows, ("u", "b", 5), ("u", "new", 5), ("w", "a", 15), ("u", "c", 20)])
+    first, second = rolling_splits(data, days=10, count=2).values()
+    assert [len(part) for split in (first, second) for part in (split.train, split.test)] == [5, 2, 7, 2]
+    found = ndcg_by_sales(pr.ItemPop().fit(first.train), first).loc["u"]
+    assert found.dropna().to_dict() == pytest.approx({"none": 1, "1 to 4": 1 / np.log2(3)})
+    runs = [pr.Runner().run({"pop": pr.ItemPop()}, split) for split in (first, second)]
+    each = [run.per_user("pop")[0] for run in runs]
+    assert pooled(runs).per_user("pop")[0].to_dict() == {"u": (each[0]["u"] + each[1]["u"]) / 2, "w": each[1]["w"]}

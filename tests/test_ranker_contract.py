@@ -38,7 +38,7 @@ def assert_same(first, second):
     pd.testing.assert_frame_equal(all_scores(first), all_scores(second), check_exact=True)
 
 
-@each([model for model in RANKERS if not isinstance(model, pr.ItemPop)])
+@each([model for model in RANKERS if not isinstance(model, pr.ItemPop | pr.OwnFavourites)])
 def test_it_finds_the_one_item_missing_from_a_users_club(model):
     pairs = [
         (f"{club}{user}", f"{club}{item}", user % 8 == item)
@@ -106,7 +106,9 @@ def test_recommendations_are_the_best_real_candidates(model, small_split):
     model, rows = fitted(model, small_split.train), small_split.train.to_frame()
     bought = rows.loc[rows["user"] == "42", "item"].tolist()
     candidates = model.scores("42").iloc[0].drop(bought).sort_values(ascending=False)
-    assert model.recommend(42, k=5)["score"].tolist() == pytest.approx(candidates.iloc[:5].tolist())
+    assert model.recommend(42, k=5, include_bought=False)["score"].tolist() == pytest.approx(
+        candidates.iloc[:5].tolist()
+    )
     everything = model.recommend("42", k=10**9)
     assert everything.set_index("item")["score"].to_dict() == pytest.approx(candidates.to_dict())
     assert everything["rank"].tolist() == list(range(1, len(candidates) + 1))
@@ -145,7 +147,13 @@ def test_an_unfitted_model_says_so(model):
 
 @each(RANKERS)
 def test_every_setting_matters(model, small_split):
-    other_values = {"dim": 32, "quantization": "uniform", "decay_at": (0.9,), "batch_size": 100, "neighbours": 2}
+    other_values = {"horizon": 0.0} | {
+        "dim": 32,
+        "quantization": "uniform",
+        "decay_at": (0.9,),
+        "batch_size": 100,
+        "neighbours": 2,
+    }
     other_values |= {"without": ("trend",), "weight_decay": 1e-4}
     model = model.where_it_applies(epochs=3, dropout=0.1)
     usual = all_scores(model.but().fit(small_split.train))
@@ -153,7 +161,9 @@ def test_every_setting_matters(model, small_split):
     idle = {"device", "patience"} | ({"alpha", "category_dim", "price_levels", "quantization"} if one_branch else set())
     for name, value in model.get_params().items():
         if name not in idle:
-            other = other_values.get(name) or (not value if isinstance(value, bool) else 2 * value or 1)
+            other = (
+                other_values[name] if name in other_values else not value if isinstance(value, bool) else 2 * value or 1
+            )
             assert not all_scores(model.but(**{name: other}).fit(small_split.train)).equals(usual), name
 
 

@@ -79,7 +79,7 @@ def test_price_blend_gives_the_largest_term_and_its_largest_source(small_split, 
 
 def test_a_term_with_a_negative_weight_is_never_the_reason(small_split):
     model = pr.PriceBlend().fit(small_split.train)
-    model.weights = -np.abs(model.weights)
+    model.weights, model.weights_by_length = -np.abs(model.weights), 0 * model.weights
     assert set(model.recommend()["reason"]) == {"fills the list"}
 
 

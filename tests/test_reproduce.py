@@ -83,7 +83,7 @@ def test_a_finished_notebook_trains_nothing_when_run_again_on_a_file(tmp_path):
 
 
 def test_the_overview_runs_last_and_only_without_a_data_set():
-    assert [path.stem[:2] for path in plan([], {"profile": "full"})][-2:] == ["16", "00"]
+    assert [path.stem[:2] for path in plan([], {"profile": "full"})][-2:] == ["17", "00"]
     assert "00_overview" not in [path.stem for path in plan([], {"dataset": "simulated-purchases"})]
 
 

@@ -20,7 +20,7 @@ def _model_named(name: str, settings: dict[str, str]) -> Any:
 
 
 def _check_ranker(model: Any, core: Any) -> str:
-    split = core.split("global", repeats=getattr(model, "repeats", False), validate=False)
+    split = core.split("global", repeats=model.lists_reorders, validate=False)
     found, popular = (pr.evaluate(each.fit(split.train), split, 10) for each in (model, pr.ItemPop()))
     require(len(found), "No customer has both early and late purchases.")
     return (

@@ -113,6 +113,8 @@ def _describe_offer(model: "pr.Ranker", products: "Products", in_stock: Path | N
             f"{in_stock.name} offers {scored.sum():,} of the model's {len(scored):,} items, "
             f"and {unsold.sum():,} without sales."
         )
+        if unsold.any() and not model.scores_new_products:
+            _note(f"{type(model).__name__} cannot score those {unsold.sum():,}, and lists them last. PriceBlend can.")
     elif len(ids := model.known.items[seems_discontinued(model.known)]):
         _note(
             f"Unsold for over a year, so not offered unless --in-stock lists them: {len(ids):,} of "

@@ -49,11 +49,11 @@ def _downloaded(folder: str, names: list[str], address: str) -> list[Path]:
     return paths
 
 
-def _amazon_department(folder: str, department: str) -> pd.DataFrame:
+def _amazon_department(folder: str, department: str, needs_price: bool = True) -> pd.DataFrame:
     stem = department.replace(" & ", "_and_").replace(" ", "_")
     address = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles/"
     reviews, meta = _downloaded(folder, [f"reviews_{stem}_5.json.gz", f"meta_{stem}.json.gz"], address)
-    return amazon_lines(reviews, meta, department)
+    return amazon_lines(reviews, meta, department, needs_price)
 
 
 def amazon_beauty() -> Purchases:
@@ -61,10 +61,24 @@ def amazon_beauty() -> Purchases:
     folder = data_folder() / "amazon-beauty"
     if not (folder / "purchases.csv.gz").exists():
         return Purchases.from_lines(_amazon_department(folder.name, "Beauty"))
+    return Purchases.from_lines(_beauty_tables(folder).query("price > 0"))
+
+
+def _beauty_tables(folder: Path) -> pd.DataFrame:
     reviews = pd.read_csv(folder / "purchases.csv.gz", dtype={"user": "str", "item": "str"})
     products = pd.read_csv(folder / "items.csv.gz", dtype={"item": "str"}).fillna({"category": NO_CATEGORY})
-    lines = reviews.merge(products[products["price"] > 0], on="item")
-    return Purchases.from_lines(lines.assign(time=pd.to_datetime(lines["timestamp"], unit="s")))
+    return reviews.merge(products, on="item").assign(time=lambda lines: pd.to_datetime(lines["timestamp"], unit="s"))
+
+
+def amazon_beauty_whole() -> Purchases:
+    """Every review of the 5-core, as other papers use it. A product without a price gets the median one."""
+    folder = data_folder() / "amazon-beauty"
+    if (folder / "purchases.csv.gz").exists():
+        lines = _beauty_tables(folder)
+    else:
+        lines = _amazon_department(folder.name, "Beauty", needs_price=False)
+    price = lines["price"].where(lines["price"] > 0)
+    return Purchases.from_lines(lines.assign(price=price.fillna(price.median())))
 
 
 def amazon() -> Purchases:
@@ -137,6 +151,7 @@ NAMED_SETS = {
     for about in (
         About("complete-journey", "Complete Journey", "purchases", 10, complete_journey),
         About("amazon-beauty", "Amazon Beauty", "purchases", 5, amazon_beauty),
+        About("amazon-beauty-whole", "Amazon Beauty, whole 5-core", "purchases", 1, amazon_beauty_whole),
         About("amazon", "Amazon, five departments", "purchases", 5, amazon),
         About("yelp", "Yelp restaurants", "purchases", 10, yelp),
         About("yelp-authors", "Yelp restaurants, by the PUP authors' recipe", "purchases", 1, yelp_authors),

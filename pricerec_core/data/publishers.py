@@ -57,11 +57,13 @@ def _amazon_products(path: Path, wanted: set[str], department: str | None) -> It
             paths = paths if paths and isinstance(paths[0], list) else [paths]
             chosen = next((path for path in paths if path[:1] == [department]), paths[0])
             price = re.fullmatch(r"\$?(\d[\d,]*(?:\.\d+)?)", str(product.get("price")).strip())
-            if price and (amount := float(price[1].replace(",", ""))) > 0:
-                yield product.get("parent_asin") or product["asin"], amazon_category(chosen), amount
+            amount = float(price[1].replace(",", "")) if price else 0.0
+            yield product.get("parent_asin") or product["asin"], amazon_category(chosen), amount
 
 
-def amazon_lines(reviews: str | Path, meta: str | Path, department: str | None = None) -> pd.DataFrame:
+def amazon_lines(
+    reviews: str | Path, meta: str | Path, department: str | None = None, needs_price: bool = True
+) -> pd.DataFrame:
     def line(review: dict[str, Any]) -> tuple[str, str, int]:
         if "parent_asin" in review:
             return review["user_id"], review["parent_asin"], review["timestamp"]
@@ -71,6 +73,7 @@ def amazon_lines(reviews: str | Path, meta: str | Path, department: str | None =
         lines = _table((line(review) for _, review in json_records(path)), "user item time")
     with _expecting("Amazon products", meta) as path:
         products = _table(_amazon_products(path, set(lines["item"].unique()), department), "item category price")
+    products = products[products["price"] > 0] if needs_price else products
     lines = lines.merge(products.drop_duplicates("item"))
     require(len(lines), f"No review in {Path(reviews).name} is of a product that has a price in {Path(meta).name}.")
     require(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from pricerec_core.errors import InputError, require
 HELD_OUT_SHARE = 0.2
 SPLITS = ("global", "per-user", "leave-one-out")
 NO_CATEGORY = "(no category)"
+_NO_DATES = "This data has no dates, so it cannot be cut in time for everybody."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,19 +177,42 @@ class Purchases(Pairs):
         train, validation, test = self._divide(by, repeats, [0, 1, 2, 3] if validate else [0, 2, 2, 3])
         return Split(train, validation, test, repeats)
 
+    def split_at(self, cut: Any, end: Any = None, validate_from: Any = None, repeats: bool = False) -> "Split":
+        """Divide at times of your choice. A purchase at just such a time belongs to the part before it.
+
+        Args:
+            cut: The test rows come after this time.
+            end: Rows after this time are left out. By default none is.
+            validate_from: The rows from this time to `cut` are for validation. By default there are none.
+            repeats: As in `split`.
+        """
+        require(self.has_dates, _NO_DATES)
+        start = cut if validate_from is None else validate_from
+        edges = pd.DatetimeIndex([start, cut, *([] if end is None else [end])]).as_unit("us")
+        require(edges.is_monotonic_increasing, "validate_from, cut and end must come in that order.")
+        part = np.searchsorted(edges.to_numpy(), self._times(repeats))
+        train, validation, test = self._parts(part, [0, 1, 2, 3], repeats, "global")
+        return Split(train, validation, test, repeats)
+
     def _divide(self, by: str, repeats: bool, edges: list[int]) -> list["Purchases"]:
-        """The 60/20/20 parts are numbered 0 to 2. Each result joins those from one edge up to the next."""
         require(by in SPLITS, f"Split by one of {SPLITS}, not {by!r}.")
-        require(by != "global" or self.has_dates, "This data has no dates, so it cannot be cut in time for everybody.")
+        require(by != "global" or self.has_dates, _NO_DATES)
         require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
-        later = self.repeats if repeats else self.repeats[:0]
-        time = np.concatenate([self.rows["time"], later["time"]])
-        part = self._global_parts(time) if by == "global" else self._per_user_parts(by)
+        if by == "global":
+            return self._parts(self._global_parts(self._times(repeats)), edges, repeats, "global")
+        return self._parts(self._per_user_parts(by), edges, repeats, "per-user")
+
+    def _times(self, repeats: bool) -> np.ndarray:
+        return np.concatenate([self.rows["time"], self.repeats["time"][: None if repeats else 0]])
+
+    def _parts(self, part: np.ndarray, edges: list[int], repeats: bool, cut: str) -> list["Purchases"]:
+        """`part` numbers each of `_times`. Each result joins the numbers from one edge up to the next."""
+        rows_of_repeats = self.repeats["row"].to_numpy()[: None if repeats else 0]
         parts = []
-        for inside in ((part >= first) & (part < last) for first, last in pairwise(edges)):
-            mask, again = np.split(inside, [len(self)])
-            mask[later["row"][again]] = True
-            parts.append(replace(self.select(mask, repeats and again), cut="global" if by == "global" else "per-user"))
+        for first, last in pairwise(edges):
+            mask, again = np.split((part >= first) & (part < last), [len(self)])
+            mask[rows_of_repeats[again]] = True
+            parts.append(replace(self.select(mask, repeats and again), cut=cut))
         return parts
 
     @staticmethod

@@ -10,11 +10,11 @@ _PREFETCHED_ENTRIES = 100
 
 @serial
 def add_gathered(
-    scores: np.ndarray, weight: float, table: np.ndarray, rows: np.ndarray, cells: np.ndarray | None
+    scores: np.ndarray, weights: np.ndarray, table: np.ndarray, rows: np.ndarray, cells: np.ndarray | None
 ) -> None:
-    """scores += weight * table[rows][:, cells], in place."""
+    """scores += weights[:, None] * table[rows][:, cells], in place."""
     for customer, row in enumerate(rows):
-        own, values = scores[customer], table[row]
+        own, weight, values = scores[customer], weights[customer], table[row]
         for item in range(len(own)):
             own[item] += weight * (values[item] if cells is None else values[cells[item]])
 

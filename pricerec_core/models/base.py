@@ -59,6 +59,10 @@ class Model:
         """An unfitted copy that trains as this fit did, with no need of validation rows."""
         return self.but()
 
+    def upgraded(self, learned: dict[str, Any], format: int) -> dict[str, Any]:
+        """What a model file of this format holds, as today's code needs it."""
+        return learned
+
     def training_summary(self) -> dict[str, int]:
         """What a table of runs says of how this fit went."""
         return {}

@@ -39,5 +39,6 @@ def load_model(path: str | Path) -> Any:
         model = kind(**kind.settings_of_older_files | contents.settings)
     except TypeError as error:
         raise InputError(f"The settings in {path.name} do not fit {contents.model} as it is now: {error}") from error
-    with model._learning(**older_files.upgrade(model, contents.learned, contents.format)):
+    learned = older_files.upgrade(model, contents.learned, contents.format)
+    with model._learning(**model.upgraded(learned, contents.format)):
         return model

@@ -9,7 +9,7 @@ from scipy import sparse
 from pricerec_core.errors import require
 from pricerec_core.kernels.top_items import Candidates, TopItems, in_blocks, top_items
 from pricerec_core.models.products import Products
-from pricerec_core.models.reasons import Scored
+from pricerec_core.models.reasons import IS_NEW, NO_EVIDENCE, Scored
 
 _UNSOLD_SCORE = np.finfo(np.float32).min
 _DEEPER = 4
@@ -37,22 +37,22 @@ class Offer(NamedTuple):
         require(isinstance(k, int | np.integer) and k >= 1, f"k must be a whole number, 1 or more, not {k!r}.")
         scores = np.asarray(scored.scores, np.float32)
         require(scores.shape[1:] == (products.scored,), "score_rows must give a row a user, a column an item.")
-        if unsold := len(products.ids) - products.scored:
-            scores = np.pad(scores, [(0, 0), (0, unsold)], constant_values=_UNSOLD_SCORE)
+        new = self._new_products(scored)
+        if new is not None:
+            scores = np.concatenate([scores, new.scores], axis=1)
         excluded = sparse.csr_array(scores.shape) if owned is None else products.with_variants(owned)
         top = self._one_variant_each(scores, excluded) if products.has_variants else self._best(scores, excluded, k)
 
-        is_unsold = top.items >= products.scored
-        is_scored = (top.items >= 0) & ~is_unsold
+        is_new = top.items >= products.scored
+        is_known = (top.items >= 0) & ~is_new
         lists = Lists(*top, np.empty(top.items.shape, object), np.full(top.items.shape, -1, np.int32))
-        lists.phrases[is_scored], lists.partners[is_scored] = scored.reasons(
-            np.nonzero(is_scored)[0], top.items[is_scored]
-        )
-        if is_unsold.any():
-            # Their score is a stand-in: 0, or lower if that keeps the list in order.
-            floor = top.scores.min(axis=1, where=is_scored, initial=0, keepdims=True)
-            np.copyto(lists.scores, floor, where=is_unsold)
-            lists.phrases[is_unsold] = "no sales yet"
+        lists.phrases[is_known], lists.partners[is_known] = scored.reasons(np.nonzero(is_known)[0], top.items[is_known])
+        if new is not None and is_new.any():
+            phrases, _ = new.reasons(np.nonzero(is_new)[0], top.items[is_new] - products.scored)
+            lists.phrases[is_new] = np.where(phrases == NO_EVIDENCE, IS_NEW, phrases)
+            if scored.of_new is None:  # their score is a stand-in: 0, or lower if that keeps the list in order
+                floor = top.scores.min(axis=1, where=is_known, initial=0, keepdims=True)
+                np.copyto(lists.scores, floor, where=is_new)
         return lists
 
     def pick_for_users(
@@ -67,6 +67,15 @@ class Offer(NamedTuple):
             return self.pick(scored, None if owned is None else owned[block])
 
         return joined(in_blocks(pick_block, len(users), len(self.products.ids)))
+
+    def _new_products(self, scored: Scored) -> Scored | None:
+        """The scores of the catalogue's products that the model lacks. If it cannot score them, they come last."""
+        products = self.products
+        if not (count := len(products.ids) - products.scored):
+            return None
+        if scored.of_new is None:
+            return Scored.because(IS_NEW, np.full((len(scored.scores), count), _UNSOLD_SCORE))
+        return scored.of_new(products.categories_of_new, products.prices[products.scored :])
 
     def _best(self, scores: np.ndarray, excluded: sparse.csr_array, count: int) -> TopItems:
         def scores_of(rows: np.ndarray) -> np.ndarray:

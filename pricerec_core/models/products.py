@@ -20,7 +20,7 @@ _TEXT_FACTS, _NUMBER_FACTS = ("category", "name", "parent"), ("price", "stock", 
 
 @dataclass(frozen=True)
 class Products:
-    """The model's items, in the order of its scores, and then the catalogue's items that it has no score for."""
+    """The model's items, in the order of its scores, and then the catalogue's items that it has never seen."""
 
     ids: pd.Index
     scored: int  # how many are the model's
@@ -30,6 +30,7 @@ class Products:
     parents: pd.Index  # an item that is no variant is its own parent
     is_available: np.ndarray
     tie_order: np.ndarray
+    trained_categories: np.ndarray  # for each of the model's items, the number of the category that it trained in
 
     @classmethod
     def of(cls, known: Known) -> "Products":
@@ -49,6 +50,7 @@ class Products:
             parents=text_or_id(known.parents),
             is_available=~(is_sold_out | seems_discontinued(known)),
             tie_order=known.tie_order,
+            trained_categories=known.item_categories,
         )
 
     def today(self, items: object) -> "Products":
@@ -90,12 +92,24 @@ class Products:
             parents=stated("parent", self.parents, unsold),
             is_available=is_available,
             tie_order=np.r_[np.arange(self.scored, len(ids))[::-1], self.tie_order],
+            trained_categories=self.trained_categories,
         )
 
     @cached_property
     def category_codes(self) -> tuple[np.ndarray, pd.Index]:
         """A number for each item, and the categories that the numbers point into."""
         return pd.factorize(self.categories)
+
+    @cached_property
+    def categories_of_new(self) -> np.ndarray:
+        """For each new product, the trained category of most of the items that share its category today, or -1.
+
+        So a category that has been renamed since the fit keeps what was learned of it.
+        """
+        codes, _ = self.category_codes
+        pairs = pd.DataFrame({"today": codes[: self.scored], "trained": self.trained_categories})
+        commonest = pairs.value_counts().reset_index().drop_duplicates("today").set_index("today")["trained"]
+        return commonest.reindex(codes[self.scored :], fill_value=-1).to_numpy()
 
     @cached_property
     def parent_codes(self) -> np.ndarray:

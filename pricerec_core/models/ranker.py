@@ -1,5 +1,7 @@
 """The base of all ranking models."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
@@ -22,6 +24,9 @@ from pricerec_core.models.settings import setting
 
 class Ranker(Model):
     """Scores every item for a user. A subclass writes `learn` and `score_rows`."""
+
+    #: Whether `score_with_reasons` can also score a catalogue's products that the model has never seen.
+    scores_new_products: ClassVar[bool] = False
 
     known = FittedRecord(Known)
 
@@ -57,13 +62,18 @@ class Ranker(Model):
             train: The purchases to learn from.
             validation: Later purchases. A model that trains in epochs keeps the one that ranks them best.
         """
+        with self._fitting(train) as learned:
+            learned.update(self.learn(train, validation) or {})
+        return self
+
+    @contextmanager
+    def _fitting(self, train: Purchases) -> Iterator[dict[str, Any]]:
         require(isinstance(train, Purchases), f"fit takes Purchases, not {type(train).__name__}.")
         require(len(train), "There are no purchases to train on.")
         vars(self).pop("known_products", None)
         with self._learning() as learned:
             self.known = Known.of(train)
-            learned.update(self.learn(train, validation) or {})
-        return self
+            yield learned
 
     def scores(self, users: object) -> pd.DataFrame:
         """The score of every item, with a row for each of these user ids."""
@@ -79,6 +89,8 @@ class Ranker(Model):
     def recommend(self, users: object = None, k: int = 10, unknown: str = "popular", **filters: Any) -> pd.DataFrame:
         """The top items for each user: user, item, rank, score, price, category, source, name and reason.
 
+        `attrs["unscored"]` counts the products on offer that this model cannot score, having never seen them.
+
         Args:
             users: One id or many. By default, everybody in the training data.
             k: The length of each list.
@@ -88,7 +100,11 @@ class Ranker(Model):
         """
         shelf = serving.Shelf(**{"include_bought": self.lists_reorders} | filters)
         offer = shelf.offer(self.known_products, k)
-        return serving.for_users(self.known, self.score_with_reasons, offer, users, unknown, shelf.include_bought)
+        lists = serving.for_users(self.known, self.score_with_reasons, offer, users, unknown, shelf.include_bought)
+        lists.attrs["unscored"] = (
+            0 if self.scores_new_products else int(offer.is_offered[offer.products.scored :].sum())
+        )
+        return lists
 
     def recommend_for_basket(self, basket: object, k: int = 10, **filters: Any) -> pd.DataFrame:
         """What goes with a basket or with one item: the list for a new customer who has just bought it.

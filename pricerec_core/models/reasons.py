@@ -11,6 +11,8 @@ HIGH_SCORE = "among their best matches"
 NO_EVIDENCE = "fills the list"
 GOES_WITH_HISTORY = "goes with what they bought"
 SELLS_WELL = "sells well"
+BOUGHT_BEFORE = "they bought it before"
+IS_NEW = "no sales yet"
 
 _PAIRS_AT_ONCE = 2**20
 
@@ -30,10 +32,15 @@ class Reasons(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A row of item scores for each of some customers, and `reasons(rows, items)` for any of those scores."""
+    """A row of item scores for each of some customers, and `reasons(rows, items)` for any of those scores.
+
+    A model that can score products which it has never seen gives `of_new(categories, prices)` for them. Their
+    categories are positions among the model's, or -1, and a price may be NaN.
+    """
 
     scores: np.ndarray
     reasons: Callable[[np.ndarray, np.ndarray], Reasons]
+    of_new: Callable[[np.ndarray, np.ndarray], "Scored"] | None = None
 
     @classmethod
     def because(cls, phrase: str, scores: np.ndarray) -> "Scored":

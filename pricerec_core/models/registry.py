@@ -3,10 +3,12 @@
 #: Each is a name that the package exports.
 MODELS = [
     "ItemPop",
+    "OwnFavourites",
     "BPRMF",
     "FM",
     "PUP",
     "BiasedPUP",
+    "ColdPUP",
     "PaDQ",
     "DeepFM",
     "GCMC",

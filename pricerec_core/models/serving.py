@@ -28,8 +28,8 @@ class Shelf:
     Args:
         include_bought: Whether a list may hold what its customer has bought.
         items: What is on offer. Either ids, of which those new to the model are skipped, or a table with the
-            column item and any of category, price, name, stock and parent. A table's items that are new to the
-            model come after all others, and those whose stock is 0 or less are not offered.
+            column item and any of category, price, name, stock and parent. PriceBlend scores a table's new
+            items, and other models put them last. Those whose stock is 0 or less are not offered.
         exclude: Ids never to offer, or a table with the column item. A parent's id stands for all its variants.
         categories: Offer only these.
         min_price: Offer nothing cheaper.

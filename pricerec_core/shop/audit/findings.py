@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pricerec_core.shop.audit.trial import Trial, every_sale
-from pricerec_core.shop.audit.verdicts import Gain, ListVerdict, PriceEvidence, PriceVerdict, Verdicts
+from pricerec_core.shop.audit.verdicts import Gain, ListVerdict, PriceEvidence, PriceVerdict, Verdicts, judge_price
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,28 @@ def lists_finding(trial: Trial, verdicts: Verdicts) -> Finding:
         details.append(f"The two results differ for only {gain.changed:,} of the customers, so this may be luck.")
     elif popular:
         details.append(f"The difference is {_change(gain, decimals=0)}.")
+    if trial.own_favourites is not None and verdicts.over_own_favourites is not None:
+        details.append(_against_favourites(trial.own_favourites["hits"].sum(), verdicts.over_own_favourites))
     return Finding(headlines[verdicts.lists], details, _basis(trial))
+
+
+def _against_favourites(hits: int, gain: Gain) -> str:
+    rival = f"Simply listing what each customer had bought most, and most lately, would have caught {hits:,}."
+    if not (gain.is_measured and hits):
+        return rival
+    return f"{rival} Against that, the personal lists changed the count by {_change(gain, decimals=1)}."
+
+
+def _for_new_products(trial: Trial, evidence: PriceEvidence | None) -> str:
+    if evidence is None or not evidence.is_measured:
+        return "Too few customers bought a new product to tell whether prices help with those."
+    opening = "helped" if judge_price(evidence) is PriceVerdict.HELPS else "did not clearly help"
+    return (
+        f"With new products, which had no sales to go by, prices {opening}. "
+        f"For the {trial.real_prices['new products'].count():,} customers who bought one, they changed the accuracy "
+        f"of a list of new products by {_change(evidence.over_no_prices, decimals=0)}, "
+        f"and against shuffled prices by {_change(evidence.over_shuffled_prices, decimals=0)}."
+    )
 
 
 def _comparisons(evidence: PriceEvidence) -> str:
@@ -103,5 +124,5 @@ def price_finding(trial: Trial, verdicts: Verdicts) -> Finding:
                 "Most categories have one product, or products that cost about the same."
             ]
     if evidence.is_measured and verdicts.price is not PriceVerdict.EMPTY_CONTROL:
-        details.append(_comparisons(evidence))
+        details += [_comparisons(evidence), _for_new_products(trial, verdicts.new_product_evidence)]
     return Finding(headline, details, _basis(trial))

@@ -8,6 +8,7 @@ import pandas as pd
 
 import pricerec_core as pr
 from pricerec_core.errors import require
+from pricerec_core.metrics.by_sales import ndcg_by_sales
 from pricerec_core.progress import progress
 
 LIST_LENGTH = 10
@@ -18,6 +19,7 @@ PRICE_GAP = 1.05
 _MANY_PRODUCTS = 5000
 # With more customers than this, and more products too, EASE takes minutes.
 _EASE_LIMIT = 15_000
+_MEASURES = ["ndcg@50", "recall@50", "hits"]
 
 
 class RecentBestSellers(pr.Ranker):
@@ -46,6 +48,7 @@ class Trial:
         share_moved: The share of the earlier purchases whose price a shuffle changes.
         best_sellers: The best sellers of all the earlier orders.
         recent_best_sellers: Those of their last quarter.
+        own_favourites: If repeats count, what each customer bought most and most lately.
         ease: A standard model that knows no prices, unless the shop is too large for it.
     """
 
@@ -58,6 +61,7 @@ class Trial:
     share_moved: float
     best_sellers: pd.DataFrame
     recent_best_sellers: pd.DataFrame
+    own_favourites: pd.DataFrame | None
     ease: pd.DataFrame | None
 
     @property
@@ -73,9 +77,10 @@ class Trial:
             "PriceBlend, shuffled prices": pd.concat(self.shuffled_prices),
             "Best sellers": self.best_sellers,
             "Recent best sellers": self.recent_best_sellers,
+            "Their own favourites": self.own_favourites,
             "EASE": self.ease,
         }
-        return pd.DataFrame({name: scores.mean() for name, scores in kinds.items() if scores is not None}).T
+        return pd.DataFrame({name: scores[_MEASURES].mean() for name, scores in kinds.items() if scores is not None}).T
 
 
 def every_sale(purchases: pr.Purchases) -> pd.DataFrame:
@@ -92,24 +97,25 @@ def share_moved(real: pr.Purchases, shuffled: pr.Purchases) -> float:
 
 
 def without_rare_products(split: pr.Split) -> pr.Split:
-    """Less the products with fewer than 10, 5, 3 or 2 early buyers: the strictest that keeps 80% of the purchases.
+    """Less the products with 1 to 9, 4, 2 or just 1 early buyer: the strictest that keeps 80% of the purchases.
 
     A long tail multiplies the time of every fit. Later buyers are not counted: that would keep just those
-    rare products which go on to sell, and flatter the lists.
+    rare products which go on to sell, and flatter the lists. Those with no early buyer stay, as new products.
     """
     item = split.train.rows["item"]
     buyers = np.bincount(item, minlength=len(split.train.items))
     least = next(count for count in (10, 5, 3, 2, 1) if np.mean(buyers[item] >= count) >= 0.8)
-    train, validation, test = (part.of_items(buyers >= least) for part in (split.train, split.validation, split.test))
+    is_kept = (buyers >= least) | (buyers == 0)
+    train, validation, test = (part.of_items(is_kept) for part in (split.train, split.validation, split.test))
     return pr.Split(train, validation, test, split.repeats)
 
 
 def score(model: pr.Ranker, split: pr.Split, list_length: int) -> pd.DataFrame:
-    """Fit a copy of the model, and give each tested customer's scores.
+    """Each tested customer's scores under a fitted model.
 
     `hits` counts the products of their list that they went on to buy. `ndcg@50` is the finer measure.
     """
-    metrics = pr.evaluate(model.but().fit(split.train), split, k=[list_length, 50])
+    metrics = pr.evaluate(model, split, k=[list_length, 50])
     bought_later = pd.Series(np.bincount(split.test.rows["user"]), split.test.users)
     hits = metrics[f"recall@{list_length}"] * bought_later[metrics.index]
     return metrics[["ndcg@50", "recall@50"]].assign(hits=hits.round().astype(int))
@@ -135,16 +141,28 @@ def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
     length = int(np.clip(len(orders.items) // 4, 1, LIST_LENGTH))
     blend = pr.PriceBlend(repeats=repeats)
     shuffles = [split.shuffle_prices(seed) for seed in range(SHUFFLES)]
+    groundwork = blend.groundwork(split.train)
+
+    def blended(model: pr.PriceBlend, train: pr.Purchases) -> pd.DataFrame:
+        """With the column `new products`: NDCG@10 among the products without early sales, for their buyers."""
+        fitted = model.but().fit_on(groundwork, train)
+        among_new = ndcg_by_sales(fitted, split, LIST_LENGTH, {"new products": (0, 0)})
+        return score(fitted, split, length).join(among_new)
+
+    def rival(model: pr.Ranker) -> pd.DataFrame:
+        return score(model.fit(split.train), split, length)
+
     suits_ease = min(len(split.train.users), len(split.train.items)) <= _EASE_LIMIT
     return Trial(
         orders=orders,
         split=split,
         list_length=length,
-        real_prices=score(blend, split, length),
-        no_prices=score(blend.but(without=("price",)), split, length),
-        shuffled_prices=[score(blend, shuffled, length) for shuffled in progress(shuffles, "shuffles", "shuffle")],
+        real_prices=blended(blend, split.train),
+        no_prices=blended(blend.but(without=("price",)), split.train),
+        shuffled_prices=[blended(blend, shuffled.train) for shuffled in progress(shuffles, "shuffles", "shuffle")],
         share_moved=float(np.mean([share_moved(split.train, shuffled.train) for shuffled in shuffles])),
-        best_sellers=score(pr.ItemPop(), split, length),
-        recent_best_sellers=score(RecentBestSellers(), split, length),
-        ease=score(pr.EASE(), split, length) if suits_ease else None,
+        best_sellers=rival(pr.ItemPop()),
+        recent_best_sellers=rival(RecentBestSellers()),
+        own_favourites=rival(pr.OwnFavourites()) if repeats else None,
+        ease=rival(pr.EASE()) if suits_ease else None,
     )

@@ -110,6 +110,8 @@ class Verdicts:
 
     over_best_sellers: Gain
     price_evidence: PriceEvidence
+    new_product_evidence: PriceEvidence | None = None  # None unless enough customers bought a new product
+    over_own_favourites: Gain | None = None  # None unless repeats count
 
     @property
     def lists(self) -> ListVerdict:
@@ -131,12 +133,19 @@ def judge_trial(trial: Trial) -> Verdicts:
     Args:
         trial: The result of `run_trial`.
     """
-    real = trial.real_prices
+    real, favourites = trial.real_prices, trial.own_favourites
+
+    def evidence(column: str) -> PriceEvidence:
+        own = real[column].dropna()
+        return PriceEvidence(
+            over_no_prices=gain_over(own, [trial.no_prices[column].dropna()]),
+            over_shuffled_prices=gain_over(own, [scores[column].dropna() for scores in trial.shuffled_prices]),
+            share_moved=trial.share_moved,
+        )
+
     return Verdicts(
         over_best_sellers=gain_over(real["hits"], [trial.stronger_best_sellers["hits"]]),
-        price_evidence=PriceEvidence(
-            over_no_prices=gain_over(real["ndcg@50"], [trial.no_prices["ndcg@50"]]),
-            over_shuffled_prices=gain_over(real["ndcg@50"], [scores["ndcg@50"] for scores in trial.shuffled_prices]),
-            share_moved=trial.share_moved,
-        ),
+        price_evidence=evidence("ndcg@50"),
+        new_product_evidence=evidence("new products") if real["new products"].count() >= LEAST_CHANGED else None,
+        over_own_favourites=None if favourites is None else gain_over(real["hits"], [favourites["hits"]]),
     )

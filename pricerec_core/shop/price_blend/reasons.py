@@ -6,28 +6,28 @@ import numpy as np
 
 from pricerec_core.models.reasons import (
     GOES_WITH_HISTORY,
-    SELLS_WELL,
     Reasons,
     strongest_neighbour,
     strongest_partner,
     strongest_term,
 )
-from pricerec_core.shop.price_blend.signals import BOUGHT_NEXT, Histories, Signal
+from pricerec_core.shop.price_blend.evidence import Histories, Weighted
+from pricerec_core.shop.price_blend.signals import BOUGHT_NEXT
 from pricerec_core.shop.price_blend.statistics import Statistics
 
 
 def reasons(
-    shop: Statistics, who: Histories, found: Sequence[Signal], weights: np.ndarray, rows: np.ndarray, items: np.ndarray
+    shop: Statistics, who: Histories, terms: Sequence[Weighted], rows: np.ndarray, items: np.ndarray
 ) -> Reasons:
     """The reasons for these items, each on the list of the customer in that row of `who`."""
     lifts: dict[str, np.ndarray] = {}
-    for weight, signal in zip(weights, found, strict=True):
-        values = signal.of_pairs(rows, items)
-        if signal.term == SELLS_WELL:  # every other signal is 0 where it has nothing to say
-            values = values - signal.table.mean()
-        if weight < 0:  # it lifts the items of which its words are false, and that is no reason
-            values = values.clip(min=0)
-        lifts[signal.term] = lifts.get(signal.term, 0) + weight * values
+    for signal, weights in terms:
+        values = signal.values.at(rows, items)
+        if signal.name == "buyers":  # every other signal is 0 where it has nothing to say
+            values = values - np.log1p(shop.buyers).mean()
+        if signal.part != "repeats":  # a negative weight lifts the items of which the words are false
+            values = np.where(weights[rows] < 0, values.clip(min=0), values)
+        lifts[signal.term] = lifts.get(signal.term, 0) + weights[rows] * values
     phrases = strongest_term(lifts)
 
     partners = np.full(len(items), -1)
