@@ -27,10 +27,14 @@ def notebook_folder() -> Path:
     return (CHECKOUT or PACKAGE) / "notebooks"
 
 
-def output_folder(profile: str, public_data: bool) -> Path:
-    """Only full runs on public data go to figures/, which is committed. The rest is ignored by git."""
-    root = CHECKOUT or Path.cwd()
-    return root / "figures" if profile == "full" and public_data else root / "output" / profile
+def published_folder() -> Path:
+    """The committed results. Nothing is written there unless it is named as the place to write."""
+    return (CHECKOUT or Path.cwd()) / "figures"
+
+
+def output_folder(profile: str) -> Path:
+    """Where a run's results go by default. Git ignores it."""
+    return (CHECKOUT or Path.cwd()) / "output" / profile
 
 
 @contextmanager

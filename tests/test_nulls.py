@@ -68,9 +68,9 @@ def test_the_impersonal_score_of_pup_with_price_alone_is_its_item_price_term(sma
     assert impersonal_score(model)[3] == pytest.approx(model.score_terms(0, 3)["item × level"], abs=1e-5)
 
 
-def test_a_null_set_is_the_real_one_with_its_effect_removed_and_is_never_published():
+def test_a_null_set_is_the_real_one_with_its_effect_removed():
     study = pr.Study("any", "simulated-ratings-permuted-ratings", "full", kind="ratings")
     real = pr.load_dataset("simulated-ratings").k_core(5).rows
     assert sorted(study.data.rows["rating"]) == sorted(real["rating"])
     assert abs(study.data.rows["rating"].corr(real["rating"])) < 0.02
-    assert study.about.simulated and "figures" not in study.folder.parts
+    assert study.about.simulated

@@ -104,6 +104,7 @@ def test_a_reorder_is_listed_when_it_is_due():
 
 
 def test_repeats_on_a_per_user_split_still_learn_the_other_weights(small_split, caplog):
+    caplog.set_level("WARNING", "pricerec")
     train = small_split.train
     plain, with_repeats = (pr.PriceBlend(repeats=on).fit(train) for on in (False, True))
     assert train.cut == "per-user" and not caplog.records

@@ -109,11 +109,11 @@ def test_recommendations_are_the_best_real_candidates(model, small_split):
     assert model.recommend(42, k=5, include_bought=False)["score"].tolist() == pytest.approx(
         candidates.iloc[:5].tolist()
     )
-    everything = model.recommend("42", k=10**9)
+    everything = model.recommend("42", k=10**9, include_bought=False)
     assert everything.set_index("item")["score"].to_dict() == pytest.approx(candidates.to_dict())
     assert everything["rank"].tolist() == list(range(1, len(candidates) + 1))
     stock = [bought[0], candidates.index[-1], "new to the model"]
-    assert model.recommend("42", items=stock)["item"].tolist() == [candidates.index[-1]]
+    assert model.recommend("42", items=stock, include_bought=False)["item"].tolist() == [candidates.index[-1]]
     assert set(model.recommend("42", items=stock, include_bought=True)["item"]) == set(stock[:2])
     assert model.recommend(["stranger", "42"], k=1)["source"].tolist() == ["popular", "model"]
 
@@ -147,23 +147,17 @@ def test_an_unfitted_model_says_so(model):
 
 @each(RANKERS)
 def test_every_setting_matters(model, small_split):
-    other_values = {"horizon": 0.0} | {
-        "dim": 32,
-        "quantization": "uniform",
-        "decay_at": (0.9,),
-        "batch_size": 100,
-        "neighbours": 2,
-    }
-    other_values |= {"without": ("trend",), "weight_decay": 1e-4}
+    other_values = {"dim": 32, "quantization": "uniform", "decay_at": (0.9,), "batch_size": 100, "neighbours": 2}
+    other_values |= {"without": ("trend",), "weight_decay": 1e-4, "horizon": 0}
     model = model.where_it_applies(epochs=3, dropout=0.1)
     usual = all_scores(model.but().fit(small_split.train))
     one_branch = not model.get_params().get("use_price", True)
     idle = {"device", "patience"} | ({"alpha", "category_dim", "price_levels", "quantization"} if one_branch else set())
     for name, value in model.get_params().items():
         if name not in idle:
-            other = (
-                other_values[name] if name in other_values else not value if isinstance(value, bool) else 2 * value or 1
-            )
+            other = other_values.get(name)
+            if other is None:
+                other = not value if isinstance(value, bool) else 2 * value or 1
             assert not all_scores(model.but(**{name: other}).fit(small_split.train)).equals(usual), name
 
 

@@ -207,7 +207,7 @@ def test_llorma_averages_weighted_local_fits():
     np.testing.assert_allclose(predictions(model, train)[near], expected.clip(1, 5), atol=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_earp_m_finds_a_planted_effect_and_only_then_beats_biased_mf(seed):
     def compared(planted):
         split = planted.ratings.split(0.8, seed)

@@ -11,7 +11,11 @@ from tests.helpers import needs, needs_beauty
 @needs_beauty
 @pytest.mark.parametrize(
     ("model", "recall"),
-    [(pr.PUP(epochs=30), 0.120), (pr.BPRMF(weight_decay=1e-5), 0.127), (pr.EASE(penalty=500), 0.123)],
+    [
+        pytest.param(pr.PUP(epochs=30), 0.120, marks=pytest.mark.slow),
+        (pr.BPRMF(weight_decay=1e-5), 0.127),
+        pytest.param(pr.EASE(penalty=500), 0.123, marks=pytest.mark.slow),
+    ],
     ids=["PUP", "BPR-MF", "EASE"],
 )
 def test_recall_at_the_same_settings_is_within_4_percent(model, recall):

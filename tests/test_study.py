@@ -9,6 +9,7 @@ import pytest
 
 import pricerec_core as pr
 from pricerec_core.experiments.checks import assert_personal
+from pricerec_core.storage import published_folder
 
 
 @pytest.fixture
@@ -86,3 +87,7 @@ def test_the_paper_profile_gives_earp_the_published_settings(study):
 def test_the_notebooks_check_fails_for_best_sellers_and_for_an_untrained_model(model):
     with pytest.raises(AssertionError, match=r"best sellers: bad$"):
         assert_personal({"good": pr.PUP(epochs=6), "bad": model})
+
+
+def test_no_experiment_replaces_a_published_result_unless_it_is_sent_there():
+    assert not pr.Study("02_cwtp_entropy", "complete-journey", "full").folder.is_relative_to(published_folder())

@@ -29,26 +29,17 @@ def reproduce(
         others: Another parameter of the notebooks, as NAME=VALUE. Repeat the option for several.
     """
     from pricerec_core.commands.notebooks import execute, plan
-    from pricerec_core.data.datasets import NAMED_SETS
     from pricerec_core.shop.sources import describe
     from pricerec_core.storage import output_folder
 
     named = {"dataset": dataset, "profile": profile, "out": out, "scheduler": scheduler}
     given = {name: text for name, text in named.items() if text is not None} | assignments(others)
-    profile, out = given.get("profile", "quick"), given.get("out")
-    figures, copies = set(), set()
+    root = Path(given.get("out") or output_folder(given.get("profile", "quick")))
+    folders = set()
     for notebook, parameters in plan(notebooks or [], given).items():
-        dataset = parameters.get("dataset")
-        folder = describe(dataset).folder if dataset else ""
-        if dataset:
-            figures.add(
-                Path(out or output_folder(profile, dataset in NAMED_SETS and not parameters["reading"]), folder)
-            )
-        # Executed notebooks are large, so by default they stay out of figures/.
-        executed = Path(out or output_folder(profile, public_data=False), folder, notebook.name)
+        folder = root / describe(parameters["dataset"]).folder if "dataset" in parameters else root
         print(f"Running {notebook.stem}", flush=True)
-        execute(notebook, parameters, executed)
-        copies.add(executed.parent)
-    for label, folders in (("Executed notebooks", copies), ("Figures, tables and verdicts", figures)):
-        if folders:
-            print(f"{label} are in:\n" + "\n".join(f"  {folder.resolve()}" for folder in sorted(folders)))
+        execute(notebook, parameters, folder / notebook.name)
+        folders.add(folder.resolve())
+    print("The executed notebooks, with their figures, tables and verdicts, are in:")
+    print("\n".join(f"  {folder}" for folder in sorted(folders)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pricerec_core.export import markdown_text
-from pricerec_core.storage import output_folder
+from pricerec_core.storage import published_folder
 
 _MARKS = {"replicated": "✓", "inconclusive": "?", "smaller than published": "↓", "contradicted": "✗"}
 _PRICE_MARK = "¤"
@@ -17,7 +17,7 @@ _COLUMNS = ["claim", "notebook", "data", "profile", "source", "paper", "ours", "
 
 def read_claims(path: Path) -> pd.DataFrame:
     """One notebook's claims.csv or comparisons.csv, as this release or an earlier one wrote it."""
-    rows = pd.read_csv(path)
+    rows = pd.read_csv(path, dtype={"unit": "str"})
     if "ours" not in rows:
         rows = _with_fields_from_names(rows)
     if "unit" not in rows:  # judged by three verdicts, with published sizes as words, and on no null data
@@ -42,7 +42,7 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
         folder: Where the results are. By default figures/.
         notebook: A pattern of notebooks' names.
     """
-    paths = sorted(Path(folder or output_folder("full", public_data=True)).glob(f"**/{notebook}/claims.csv"))
+    paths = sorted(Path(folder or published_folder()).glob(f"**/{notebook}/claims.csv"))
     if not paths:
         return pd.DataFrame(columns=_COLUMNS, dtype="str").astype(dict.fromkeys(_COLUMNS[-4:], bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)

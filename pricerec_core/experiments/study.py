@@ -12,7 +12,7 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
 from pricerec_core import plots
-from pricerec_core.data.datasets import ALL_SETS, NAMED_SETS, About, named_set
+from pricerec_core.data.datasets import ALL_SETS, About, named_set
 from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
 from pricerec_core.experiments import findings
@@ -25,7 +25,7 @@ from pricerec_core.experiments.tuning import PerSeed, Tuning
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
 from pricerec_core.progress import progress
-from pricerec_core.storage import atomic_write, notebook_folder, output_folder
+from pricerec_core.storage import atomic_write, notebook_folder, output_folder, published_folder
 
 
 class Study:
@@ -61,7 +61,7 @@ class Study:
         self.seeds = range(seeds or (self.profile.seeds if kind == "purchases" else self.profile.rating_splits))
         self.runner = Runner(scheduler=scheduler or None)
         self.is_file = self.dataset not in ALL_SETS
-        root = Path(out) if out else output_folder(profile, public_data=self.dataset in NAMED_SETS and not self.reading)
+        root = Path(out) if out else output_folder(profile)
         self.folder = root / self.about.folder / notebook
         self.split: Callable[..., Any] = cache(self._split)
         self._runs: list[pd.DataFrame] = []
@@ -155,7 +155,7 @@ class Study:
         return searches[0].best
 
     def _search(self, models: Mapping[str, Any], starts: Mapping[str, Any], split: Any, trials: int) -> Tuning:
-        committed = output_folder("full", public_data=True) / self.about.folder
+        committed = published_folder() / self.about.folder
         folders = [self.folder.parent / "searches", committed / "searches"]
 
         def search(label: str) -> Tuning:

@@ -97,7 +97,7 @@ def gradient(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array
         halves["W"] = (E @ theta.D).sum() + model.beta * theta.W[:1]
     else:
         halves["W"] = E @ theta.D + model.beta * m[:, None] * theta.W
-    if model.biases:
+    if theta.user_bias is not None and theta.item_bias is not None:
         halves["user_bias"] = E.sum(axis=1) + model.bias_penalty * m * theta.user_bias
         halves["item_bias"] = E.sum(axis=0) + model.bias_penalty * n * theta.item_bias
     return {name: 2 * half for name, half in halves.items()}

@@ -24,7 +24,7 @@ def cuts_of(train: Purchases, horizon: float | None, repeats: bool) -> Iterator[
 
     def before(day: float, share: float) -> float:
         """The day that lies this share of the purchases earlier."""
-        place = np.searchsorted(days, day, side="right") - 1 - max(1, round(share * len(days)))
+        place = int(np.searchsorted(days, day, side="right")) - 1 - max(1, round(share * len(days)))
         return days[max(place, 0)]
 
     end = days[-1]

@@ -57,7 +57,8 @@ class Groundwork:
 
         # A per-user split holds no repeats, and could teach only that nothing is ever bought again.
         teaches_reorders = repeats and train.cut == "global"
-        splits, lessons = list(cuts_of(train, horizon, teaches_reorders)), []
+        splits = list(cuts_of(train, horizon, teaches_reorders))
+        lessons: list[Lesson] = []
         for split in splits:
             returning = split.test.select(split.test.users.isin(split.train.users)[split.test.rows["user"]])
             if len(returning):

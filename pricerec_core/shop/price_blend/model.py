@@ -110,7 +110,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
         new_products = self.shelving.beside(self.known.item_prices, categories, prices)
         terms = self._weighted(who, self._habits(self.shop.buyers, who, new_products))
         # Far more unsold products than the shop has ever launched must share the sales that launches get.
-        crowding = np.log(max(len(prices) / max(self.unsold_when_taught, 1), 1))
+        crowding = np.log(max(len(prices) / max(int(self.unsold_when_taught), 1), 1))
         return Scored(
             blend(terms, (len(who.lengths), len(prices))) - np.float32(crowding),
             partial(reasons, self.shop, who, terms),
