@@ -59,9 +59,9 @@ def simulated_split(size, effect, seed):
 
 def price_ablation_verdict(versions, split):
     """The claim "price helps", as notebook 05 tests it."""
-    results = pr.Runner().run(versions, split, range(3))
-    results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(3))
-    return pr.judge([pr.Claim("Price helps", results.beats(["price"], ["placebo"]))])["verdict"][0]
+    results = pr.Runner().run(versions, split, range(5))
+    results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(5))
+    return pr.judge([pr.Claim("Price helps", results.beats_placebo("price", "placebo"))])["verdict"][0]
 
 
 # PUP gains only a few per cent from the planted effect, which 2,000 users reveal in about six data sets of ten.

@@ -58,6 +58,17 @@ def test_intervals_cover_the_truth_at_any_spread_between_seeds(seeds, user_sprea
     assert found >= 0.94
 
 
+def test_against_a_placebo_the_interval_covers_the_luck_of_the_real_prices():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        real, *shuffled = rng.normal(size=(4, 1)) + rng.normal(size=(4, 100))  # each set of prices has its own luck
+        sides = pd.Series(real), pd.DataFrame(shuffled).T
+        found = [pr.contrast("", *sides, placebo=placebo) for placebo in (True, False)]
+        covered.append([abs(each.estimate) < each.margin() for each in found])
+    as_placebo, as_plain_seeds = np.mean(covered, axis=0)
+    assert as_plain_seeds < 0.9 < 0.92 < as_placebo < 0.98
+
+
 def with_p(p):
     return Contrast(str(p), np.sign(p) * stats.norm.isf(abs(p) / 2), (Variance(1.0, np.inf),))
 

@@ -72,23 +72,32 @@ def _over_users(groups: list[np.ndarray]) -> Variance:
     return _pooled([Variance(group.mean(axis=1).var(ddof=1) / len(group), len(group) - 1) for group in groups])
 
 
-def _variances(groups: list[np.ndarray]) -> tuple[Variance, ...]:
+def _variances(groups: list[np.ndarray], placebo: bool) -> tuple[Variance, ...]:
     """Of the sum of the groups' means. Each group has a row a user, and a column a seed or just one column."""
     over_users = _over_users(groups)
     seed_means = np.asarray(sum(group.mean(axis=0) for group in groups))
     if (seeds := len(seed_means)) == 1:
         return (over_users,)
-    over_seeds = Variance(seed_means.var(ddof=1) / seeds, seeds - 1)
+    over_seeds = seed_means.var(ddof=1) / seeds
     # One user's luck with one seed is in both variances, and must count once.
     luck = 0.0
     for group in groups:
         less_users_means = group - group.mean(axis=1, keepdims=True)
         luck += less_users_means.var(axis=0, ddof=1).sum() / (seeds - 1) / (seeds * len(group))
-    return Variance(max(over_users.value - luck, 0), over_users.freedom), over_seeds
+    # The real prices are one more draw like the shuffles, and no number of seeds averages their luck out.
+    times = seeds + 1 if placebo else 1
+    return Variance(max(over_users.value - times * luck, 0), over_users.freedom), Variance(
+        times * over_seeds, seeds - 1
+    )
 
 
 def contrast(
-    name: str, left: pd.DataFrame | pd.Series, right: Any = 0.0, paired: bool = True, percent: bool = False
+    name: str,
+    left: pd.DataFrame | pd.Series,
+    right: Any = 0.0,
+    paired: bool = True,
+    percent: bool = False,
+    placebo: bool = False,
 ) -> Contrast:
     """The mean of `left` less that of `right`. Users and seeds are both treated as random samples.
 
@@ -98,6 +107,7 @@ def contrast(
         right: The same, or a number.
         paired: Whether the two sides are the same users.
         percent: Whether to give it in per cent of the mean of `right`, unless that is zero.
+        placebo: Whether `right` has prices shuffled afresh for each seed, while `left` has the one real set.
     """
     left = pd.DataFrame(left).dropna()
     right = pd.DataFrame(right, left.index, [0]) if np.isscalar(right) else pd.DataFrame(right).dropna()
@@ -113,8 +123,8 @@ def contrast(
 
     t_test_p = Contrast(name, difference, (_over_users(groups(first, second)),)).p
     if not (percent and baseline):
-        return Contrast(name, difference, _variances(groups(first, second)), baseline, t_test_p)
+        return Contrast(name, difference, _variances(groups(first, second), placebo), baseline, t_test_p)
     # The delta method: to first order, a ratio R = a / b varies as (a - R b) / b does.
     ratio, scale = first.mean() / baseline, 100 / abs(baseline)
-    variances = _variances(groups(scale * first, scale * ratio * second))
+    variances = _variances(groups(scale * first, scale * ratio * second), placebo)
     return Contrast(name, scale * difference, variances, baseline, t_test_p, "%")

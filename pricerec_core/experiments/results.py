@@ -97,3 +97,9 @@ class Results:
                 higher, lower = (loser, winner) if name in ERRORS else (winner, loser)
                 gains.append(self.compare(higher, lower, name, note, percent=True))
         return gains
+
+    def beats_placebo(self, label: str, placebo: str, metric: str = "ndcg@50") -> list[Contrast]:
+        """As `beats`, where `placebo` is the same model with prices shuffled afresh for each seed."""
+        higher, lower = (placebo, label) if metric in ERRORS else (label, placebo)
+        sides = self.per_user(higher, metric), self.per_user(lower, metric)
+        return [contrast(f"{higher} − {lower}, {metric}", *sides, percent=True, placebo=True)]
