@@ -49,6 +49,7 @@ class LightGCN(TorchRanker):
     layers: int = setting(2, ge=1, le=16)
 
     usual_decay: ClassVar = 1e-6
+    published_settings: ClassVar = {}  # it is not in the PUP paper
 
     def network(self, nodes: Nodes, rng: np.random.Generator) -> LightGCNNetwork:
         return LightGCNNetwork(self, nodes, rng)
