@@ -27,13 +27,13 @@ figures: $(READY)
 	$(REPRODUCE) 11 --profile paper --dataset whisky --out figures/paper
 	$(MAKE) findings
 
-# Brings the README's tables and the overview notebook in line with figures/.
+# Brings the README's tables and the notebooks' answers in line with figures/.
 findings: $(READY)
 	$(BIN)/python -m tools.readme
-	$(MAKE) refresh NOTEBOOKS=notebooks/00_overview.ipynb
+	$(BIN)/python -m tools.stored_cells
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/python -m tools.lab
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -50,7 +50,7 @@ test-slow: $(READY)
 
 # Rewrites the outputs stored in notebooks/, for committing.
 refresh: $(READY)
-	PRICEREC_PROGRESS=off $(BIN)/jupyter nbconvert --to notebook --execute --inplace \
+	$(BIN)/jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False \
 		$(or $(NOTEBOOKS),notebooks/*.ipynb)
 

@@ -8,6 +8,10 @@ from typing import Any
 class InputError(ValueError):
     """Data, a setting or an argument cannot be used. The message says why and what to change."""
 
+    def _render_traceback_(self) -> list[str]:
+        """In a notebook, IPython shows these lines in place of a traceback."""
+        return [f"InputError: {self}"]
+
 
 class Diverged(InputError):
     """Training left the range of finite numbers. A search passes over such settings."""

@@ -1,6 +1,7 @@
 """One look for every figure: colour-blind safe, a fixed colour a model, intervals drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import pandas as pd
 import seaborn as sns
@@ -111,6 +112,21 @@ def histograms(samples: Mapping[str, pd.Series], xlabel: str, unit: str = "users
     axis.set(xlabel=xlabel, ylabel=unit)
     axis.legend()
     return figure, pd.DataFrame(counts, pd.Index(edges[:-1], name="bin from"))
+
+
+def graph(adjacency: pd.DataFrame, columns: Sequence[Sequence[str]]) -> None:
+    """Draw a small graph, with each group of nodes in a column."""
+    _, (axis,) = panels(height=2.8, width=5.5)
+    place = {name: (x, -(y + 0.5) / len(names)) for x, names in enumerate(columns) for y, name in enumerate(names)}
+    for one, other in combinations(place, 2):
+        if adjacency.loc[one, other]:
+            axis.plot(*zip(place[one], place[other], strict=True), color="0.5")
+    for name, (x, y) in place.items():
+        box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": f"C{x}", "linewidth": 2}
+        axis.text(x, y, name, ha="center", va="center", bbox=box)
+    axis.set(xlim=(-0.3, len(columns) - 0.7), ylim=(-1, 0))
+    axis.set_axis_off()
+    plt.show()
 
 
 def heatmap(axis: Axes, table: pd.DataFrame, measure: str, centred: bool = False) -> None:

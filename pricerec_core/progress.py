@@ -1,13 +1,141 @@
-"""Progress bars: widgets in a notebook, text elsewhere. PRICEREC_PROGRESS=text or off overrides that."""
+"""One line that says how a long job is going, however deeply its loops are nested.
+
+A terminal or a notebook rewrites that line, and a log gets a new one now and then. PRICEREC_PROGRESS may be
+"text", "log" or "off" to choose.
+"""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+import shutil
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, Generic, TypeVar
+
+Step = TypeVar("Step")
+# The seconds before the first line, and between lines.
+_PACE = {"text": (1.0, 0.3), "notebook": (1.0, 0.5), "log": (20.0, 20.0)}
 
 
-def progress(steps: Iterable[Any], label: str, unit: str, total: int | None = None) -> Any:
-    from tqdm import auto, std
+def in_live_notebook() -> bool:
+    """Whether somebody is running this cell by hand. papermill and nbval tell the kernel that nobody can type."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return bool(getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin"))
 
-    mode = os.environ.get("PRICEREC_PROGRESS")
-    bar = std.tqdm if mode else auto.tqdm
-    return bar(steps, label, total, leave=False, unit=unit, delay=1, mininterval=0.5, disable=mode == "off")
+
+def display_mode() -> str:
+    chosen = os.environ.get("PRICEREC_PROGRESS")
+    if chosen:
+        return chosen if chosen in ("off", "log") else "text"
+    if "ipykernel" in sys.modules and getattr(sys.modules["IPython"].get_ipython(), "kernel", None):
+        return "notebook" if in_live_notebook() else "off"
+    return "text" if sys.stderr and sys.stderr.isatty() else "log"
+
+
+@dataclass(eq=False)
+class _Task:
+    label: str
+    unit: str = ""
+    total: int | None = None
+    step: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.label}, {self.unit} {self.step:,} of {self.total:,}" if self.total else self.label
+
+
+@dataclass
+class _Line:
+    """The display of one job, from the start of its outermost task to the end."""
+
+    mode: str
+    started: float = 0.0
+    drawn: float | None = None
+    width: int = 0
+    output: Any = None
+
+    def update(self, tasks: list[_Task], at_once: bool = False) -> None:
+        if self.mode == "off":
+            return
+        delay, gap = _PACE[self.mode]
+        now = monotonic()
+        is_due = now >= (self.started + delay if self.drawn is None else self.drawn + gap)
+        if is_due or (at_once and self.mode != "log"):
+            minutes, seconds = divmod(int(now - self.started), 60)
+            self._draw(f"[{minutes}:{seconds:02}] " + ": ".join(str(task) for task in tasks if task.total != 1))
+            self.drawn = now
+
+    def erase(self) -> None:
+        if self.drawn is not None and self.mode != "log":
+            self._draw("")
+
+    def _draw(self, text: str) -> None:
+        if self.mode == "log":
+            print(text, file=sys.stderr, flush=True)
+        elif self.mode == "text":
+            text = text[: shutil.get_terminal_size().columns - 1]
+            print(text.ljust(self.width), end="\r", file=sys.stderr, flush=True)
+            self.width = len(text)
+        elif self.output:
+            self.output.update({"text/plain": text}, raw=True)
+        else:
+            from IPython.display import display
+
+            self.output = display({"text/plain": text}, raw=True, display_id=True)
+
+
+class _Job(threading.local):
+    """The tasks that are under way in this thread. Only the main thread's are shown."""
+
+    def __init__(self) -> None:
+        self.tasks: list[_Task] = []
+        self.line = _Line("off")
+
+    @contextmanager
+    def doing(self, task: _Task) -> Iterator[None]:
+        if not self.tasks and threading.current_thread() is threading.main_thread():
+            self.line = _Line(display_mode(), monotonic())
+        tasks, line = self.tasks, self.line
+        tasks.append(task)
+        try:
+            yield
+        finally:
+            tasks.remove(task)
+            if not tasks:
+                line.erase()
+
+
+_job = _Job()
+
+
+@contextmanager
+def working_on(label: str) -> Iterator[None]:
+    """Name a long stage that has no steps to count."""
+    with _job.doing(_Task(label)):
+        _job.line.update(_job.tasks, at_once=True)
+        yield
+
+
+class progress(Generic[Step]):
+    """Yields the steps, and counts them. Use it in a `with` statement if the loop may end early."""
+
+    def __init__(self, steps: Iterable[Step], label: str, unit: str, total: int | None = None) -> None:
+        task = _Task(label, unit, len(steps) if isinstance(steps, Sized) else total)
+
+        def counted() -> Any:
+            with _job.doing(task):
+                for task.step, step in enumerate(steps, start=1):
+                    _job.line.update(_job.tasks)
+                    yield step
+
+        self.steps = counted()
+
+    def __iter__(self) -> Iterator[Step]:
+        return self.steps
+
+    def __enter__(self) -> Iterator[Step]:
+        return self.steps
+
+    def __exit__(self, *_: object) -> None:
+        self.steps.close()

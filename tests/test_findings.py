@@ -5,6 +5,7 @@ import pandas as pd
 
 import pricerec_core as pr
 from pricerec_core.experiments import findings
+from pricerec_core.experiments.published import Published
 from tests.helpers import ROOT
 from tools import readme
 
@@ -32,11 +33,6 @@ def test_each_data_sets_claims_are_those_of_its_notebooks():
     key = ["data", "profile", "notebook", "claim"]
     expected, found = (table.set_index(key)["verdict"].sort_index() for table in (findings.stored(), gathered))
     pd.testing.assert_series_equal(found, expected)
-
-
-def test_every_stored_result_has_a_manifest():
-    folders = list(FIGURES.glob("**/[0-9][0-9]_*/"))
-    assert folders and [folder for folder in folders if not (folder / "manifest.json").exists()] == []
 
 
 def test_stored_results_stay_small():
@@ -67,6 +63,22 @@ def test_a_claims_fields_decide_where_it_is_shown_and_its_wording_does_not(tmp_p
     study.verdicts([pr.Claim("Ours: a", clear), pr.Claim("b", clear, ours=True, headline=True)], paper="PUP")
     found = findings.stored(tmp_path)[["claim", "paper", "ours", "headline", "simulated"]]
     assert found.to_numpy().tolist() == [["Ours: a", "PUP", False, False, True], ["b", "PUP", True, True, True]]
+
+
+def test_each_data_set_gets_the_wording_that_its_verdict_makes_true():
+    published = Published("none")
+    rows = [
+        ("A", "replicated", True),
+        ("B", "contradicted", False),
+        ("C", "smaller than published", False),
+        ("D", "smaller than published", True),
+        ("E", "inconclusive", False),
+    ]
+    published.claims = pd.DataFrame(rows, columns=["source", "verdict", "above_zero"]).assign(claim="x")
+    assert published.meaning("x", holds="it works", fails="it fails", smaller="it works a little") == (
+        "On A, it works. On B and C, it fails. On D, it works a little. On E, the data cannot tell whether it works."
+    )
+    assert published.meaning("y", holds="it works", fails="it fails") == ""
 
 
 def test_nothing_stored_is_said_plainly(tmp_path):

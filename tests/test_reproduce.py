@@ -48,7 +48,8 @@ def test_reproduce_saves_everything_and_says_where(tmp_path):
 def test_a_notebooks_complaint_reaches_the_terminal_without_a_traceback(tmp_path):
     done = command("reproduce", "03", "--dataset", "simulated-purchases", "--out", tmp_path, "-p", "user=nobody")
     assert done.returncode == 1
-    assert done.stderr.strip() == "Error: 03_purchase_heatmaps stopped: Unknown user: 'nobody'."
+    assert done.stderr.splitlines()[-1].startswith("Error: 03_purchase_heatmaps stopped: There is no user 'nobody'.")
+    assert "Traceback" not in done.stderr
 
 
 def test_a_data_set_chooses_the_notebooks_of_its_kind(tmp_path):

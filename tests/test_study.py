@@ -89,5 +89,12 @@ def test_the_notebooks_check_fails_for_best_sellers_and_for_an_untrained_model(m
         assert_personal({"good": pr.PUP(epochs=6), "bad": model})
 
 
+def test_a_user_who_was_filtered_out_is_not_called_unknown():
+    study = pr.Study("any", "simulated-purchases", reading={"users": 200, "items": 2000, "purchases_per_user": 30})
+    study.data = study.everything.sample_users(20)
+    with pytest.raises(pr.InputError, match=r"is in the data, .* quick profile's sample"):
+        study.pick_user(study.everything.users.difference(study.data.users)[0])
+
+
 def test_no_experiment_replaces_a_published_result_unless_it_is_sent_there():
     assert not pr.Study("02_cwtp_entropy", "complete-journey", "full").folder.is_relative_to(published_folder())

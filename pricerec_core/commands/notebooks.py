@@ -20,6 +20,7 @@ from pricerec_core.commands.arguments import json_or_text
 from pricerec_core.data.datasets import ALL_SETS
 from pricerec_core.errors import InputError, require
 from pricerec_core.experiments.profiles import PROFILES
+from pricerec_core.progress import display_mode
 from pricerec_core.shop.reading.reviews import kind_of
 from pricerec_core.shop.sources import describe
 from pricerec_core.storage import notebook_folder
@@ -88,7 +89,7 @@ class ThisPython(AsyncKernelManager):
 
 
 def execute(notebook: Path, parameters: dict[str, Any], executed: Path | None) -> Any:
-    """Run one notebook, with its progress bars on this terminal instead of in its outputs.
+    """Run one notebook, with its progress on this terminal instead of in its outputs.
 
     Args:
         notebook: The notebook's file.
@@ -100,7 +101,7 @@ def execute(notebook: Path, parameters: dict[str, Any], executed: Path | None) -
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # its errors are raised as well as logged
     # papermill fills in a path's {braces}.
     paths = [path and str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)]
-    os.environ.setdefault("PRICEREC_PROGRESS", "text")
+    os.environ["PRICEREC_PROGRESS"] = display_mode()  # the kernel cannot see where its stderr goes
     os.environ.pop("MPLBACKEND", None)  # any other than the kernel's own would leave the figures out
     try:
         result = papermill.execute_notebook(

@@ -1,10 +1,15 @@
-"""The statistics behind EARP's observations and its Fig. 4. Each gives a value for every user."""
+"""The statistics behind EARP's observations and its Fig. 4."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from pricerec_core.data.grades import Grades
 from pricerec_core.data.ratings import Ratings
+from pricerec_core.experiments.contrasts import contrast
+from pricerec_core.experiments.summaries import intervals
+from pricerec_core.experiments.users import by_activity
 from pricerec_core.models.earp import EARP
 
 
@@ -45,6 +50,38 @@ def grades_spanned(data: Ratings, grades: Grades, by: str) -> pd.Series:
     likeliest = pd.Series(grades.posterior(paid["expenditure"].to_numpy()).argmax(axis=1), paid[by])
     counts = likeliest.groupby(by).agg(["size", "nunique"])
     return counts.loc[counts["size"] >= 5, "nunique"]
+
+
+def peaks_at_nearest_grade(data: Ratings, grades: Grades) -> pd.Series:
+    """For each business with a pricing, whether its likeliest grade is the one whose mean is nearest to it."""
+    pricing = data.pricing.dropna()
+    nearest = np.abs(pricing.to_numpy()[:, None] - grades.means).argmin(axis=1)
+    return pd.Series(grades.posterior(pricing.to_numpy()).argmax(axis=1) == nearest, pricing.index)
+
+
+def spending_thirds(data: Ratings) -> dict[str, pd.Index]:
+    """The users who have recorded expenditures, in three equal groups by their spending."""
+    in_order = data.spending.dropna().sort_values(kind="stable").index
+    thirds = np.array_split(np.arange(len(in_order)), 3)
+    return {f"{name} spenders": in_order[third] for name, third in zip(("low", "middle", "high"), thirds, strict=True)}
+
+
+def weights_on(grade: int, fits: Mapping[int, EARP]) -> pd.DataFrame:
+    """A row a user and a column a seed."""
+    return pd.DataFrame({seed: model.sentiment[grade] for seed, model in fits.items()})
+
+
+def mean_weights(fits: Mapping[int, EARP], users: pd.Index) -> pd.DataFrame:
+    """A row a grade: these users' mean weight on it, with its interval over users and seeds."""
+    grades = next(iter(fits.values())).grades.index
+    return intervals({grade: contrast("", weights_on(grade, fits).reindex(users)) for grade in grades})
+
+
+def centred_sentiment(model: EARP, data: Ratings, count: int) -> pd.DataFrame:
+    """The rows of W for the most active users, by rising spending, each less its own mean."""
+    active = by_activity(data).intersection(model.sentiment.index, sort=False)[:count]
+    rows = model.sentiment.loc[data.spending[active].sort_values().index]
+    return rows.sub(rows.mean(axis=1), axis=0).reset_index(drop=True)
 
 
 def slope_on_grade(model: EARP) -> pd.Series:

@@ -12,6 +12,8 @@ from pricerec_core.storage import published_folder
 
 _MARKS = {"replicated": "✓", "inconclusive": "?", "smaller than published": "↓", "contradicted": "✗"}
 _PRICE_MARK = "¤"
+# Results are listed with the data that is nearest each paper's own first.
+_NEAREST_FIRST = ("yelp-2020", "amazon-beauty", "amazon-beauty-whole", "complete-journey", "whisky", "amazon-games")
 _COLUMNS = ["claim", "notebook", "data", "profile", "source", "paper", "ours", "headline", "simulated", "about_price"]
 
 
@@ -22,6 +24,8 @@ def read_claims(path: Path) -> pd.DataFrame:
         rows = _with_fields_from_names(rows)
     if "unit" not in rows:  # judged by three verdicts, with published sizes as words, and on no null data
         rows = rows.assign(unit="", about_price=False, above_zero=False, detectable=np.nan)
+    if "seeds" not in rows:
+        rows = rows.assign(seeds=np.nan)
     return rows.fillna({"unit": ""})
 
 
@@ -43,10 +47,11 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
         notebook: A pattern of notebooks' names.
     """
     paths = sorted(Path(folder or published_folder()).glob(f"**/{notebook}/claims.csv"))
+    paths.sort(key=lambda path: (*_NEAREST_FIRST, path.parents[1].name).index(path.parents[1].name))
     if not paths:
         return pd.DataFrame(columns=_COLUMNS, dtype="str").astype(dict.fromkeys(_COLUMNS[-4:], bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)
-    with_profile = rows["data"] + ", " + rows["profile"] + " profile"
+    with_profile = rows["data"] + " (" + rows["profile"] + " profile)"
     return rows.assign(source=rows["data"].where(rows["profile"] == "full", with_profile))
 
 
@@ -56,12 +61,35 @@ def _size(value: float | str, unit: str, sign: str = "+") -> str:
     return f"{value:{sign}.1f}%" if unit == "%" and abs(value) >= 0.5 else f"{value:{sign}.2g}{unit}"
 
 
+def _word(row: Any) -> str:
+    """A statement of our own is in no paper, so there is nothing to replicate."""
+    return "holds" if row.ours and row.verdict == "replicated" else row.verdict
+
+
+def _seeds_caveat(row: Any) -> str:
+    return " (one seed)" if row.seeds == 1 else ""
+
+
+def capitalised(statement: str) -> str:
+    return statement[0].upper() + statement[1:]
+
+
 def _in_words(row: Any) -> str:
     if row.verdict == "smaller than published":
         return row.verdict + (", but above zero" if row.above_zero else ", and perhaps zero")
     if row.verdict == "inconclusive" and row.detectable > 0:
         return f"inconclusive; could detect {_size(row.detectable, row.unit, sign='')}"
-    return row.verdict
+    return _word(row)
+
+
+def in_a_sentence(row: Any) -> str:
+    """A stored verdict with its numbers."""
+    verdict = f"{_MARKS[row.verdict]} **{_in_words(row)}**{_seeds_caveat(row)}."
+    if np.isnan(row.estimate):
+        return verdict
+    estimate, low, high, published = (_size(x, row.unit) for x in (row.estimate, row.low, row.high, row.published))
+    in_paper = f", where the paper has {published}" if published else ""
+    return f"{verdict} *{markdown_text(row.comparison)}* is {estimate} ({low} to {high}){in_paper}."
 
 
 def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
@@ -96,8 +124,8 @@ def verdict_table(claims: pd.DataFrame, notebooks: str = "") -> str:
     sources, rows = list(claims["source"].unique()), []
     in_order = claims.sort_values("notebook", kind="stable")
     for (notebook, claim), found in in_order.groupby(["notebook", "claim"], sort=False):
-        cells = {row.source: f"{_MARKS[row.verdict]} {row.verdict}" for row in found.itertuples()}
+        cells = {row.source: f"{_MARKS[row.verdict]} {_word(row)}{_seeds_caveat(row)}" for row in found.itertuples()}
         link = f"[{notebook[:2]}]({notebooks}{notebook}.ipynb)"
-        statement = claim[0].upper() + claim[1:] + (f" {_PRICE_MARK}" if found["about_price"].any() else "")
+        statement = capitalised(claim) + (f" {_PRICE_MARK}" if found["about_price"].any() else "")
         rows.append([link, statement, *(cells.get(source, "") for source in sources)])
     return _markdown(["", "Claim", *map(markdown_text, sources)], rows)

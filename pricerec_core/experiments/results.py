@@ -8,6 +8,7 @@ import pandas as pd
 
 from pricerec_core.errors import require
 from pricerec_core.experiments.contrasts import Contrast, contrast
+from pricerec_core.experiments.summaries import intervals
 from pricerec_core.metrics.lists import Metric, cutoffs, measure
 from pricerec_core.metrics.ranking import KEPT_RANKS, LIST, kept_lists
 from pricerec_core.metrics.rating import ERRORS
@@ -65,7 +66,7 @@ class Results:
         """A row a label: the mean and its 95% interval, over users and seeds."""
         values = {label: self.per_user(label, metric) for label in self.runs}
         chosen = {label: rows if users is None else rows[rows.index.isin(users)] for label, rows in values.items()}
-        return pd.DataFrame({label: contrast(label, rows).interval() for label, rows in chosen.items()}).T
+        return intervals({label: contrast(label, rows) for label, rows in chosen.items()})
 
     def compare(
         self, left: str, right: str, metric: str = "ndcg@50", note: str = "", percent: bool = False
@@ -76,8 +77,7 @@ class Results:
 
     def against(self, reference: str, metric: str = "ndcg@50", percent: bool = False) -> pd.DataFrame:
         """A row a label: it minus `reference`, with the 95% interval, perhaps in per cent of the reference."""
-        gaps = {label: self.compare(label, reference, metric, percent=percent) for label in self.runs}
-        return pd.DataFrame({label: gap.interval() for label, gap in gaps.items()}).T
+        return intervals({label: self.compare(label, reference, metric, percent=percent) for label in self.runs})
 
     def best(self, labels: Sequence[str]) -> str:
         """The one of these labels with the highest validation NDCG@50."""

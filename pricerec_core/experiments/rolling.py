@@ -6,6 +6,7 @@ import pandas as pd
 
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.experiments.results import Results
+from pricerec_core.experiments.summaries import intervals
 
 
 def rolling_splits(data: Purchases, days: float, count: int, repeats: bool = False) -> dict[pd.Timestamp, Split]:
@@ -13,6 +14,12 @@ def rolling_splits(data: Purchases, days: float, count: int, repeats: bool = Fal
     period = pd.Timedelta(days=days)
     cuts = [data.rows["time"].max() - number * period for number in range(count, 0, -1)]
     return {cut: data.split_at(cut, cut + period, repeats=repeats) for cut in cuts}
+
+
+def lead_by_period(results: Iterable[Results], model: str, rival: str, metric: str) -> pd.DataFrame:
+    """A row for each cut: the model's lead in per cent, with its interval."""
+    leads = (found.compare(model, rival, metric, percent=True) for found in results)
+    return intervals({f"period {number}": lead for number, lead in enumerate(leads, start=1)})
 
 
 def pooled(results: Iterable[Results]) -> Results:

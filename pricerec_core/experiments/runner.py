@@ -56,7 +56,7 @@ class Runner:
     def side_by_side(self, job: Callable[[str], Result], labels: Sequence[str]) -> list[Result]:
         """Jobs that each ask for runs one at a time. They take turns here, and share a cluster at once."""
         if not self.scheduler:
-            return [job(label) for label in labels]
+            return [job(label) for label in progress(labels, "searches", "model")]
         with ThreadPoolExecutor(len(labels)) as threads:
             return list(threads.map(job, labels))
 
@@ -100,14 +100,14 @@ class _Store:
 
 
 def _train_here(runs: list[Run], store: _Store) -> None:
-    for run in progress(runs, "runs", "run"):
+    for run in progress(runs, "training", "run"):
         with store.cache.turn(store.keys[run]):
             if not store.finds(run):  # another process may have finished it meanwhile
                 store.add(run, execute(run.model, run.split))
 
 
 def _train_on_cluster(runs: list[Run], store: _Store, scheduler: str) -> None:
-    for run, per_user in progress(run_on_cluster(runs, scheduler), "runs", "run", len(runs)):
+    for run, per_user in progress(run_on_cluster(runs, scheduler), "training", "run", len(runs)):
         store.add(run, per_user)
 
 

@@ -13,15 +13,14 @@ from matplotlib.figure import Figure
 
 from pricerec_core import plots
 from pricerec_core.data.datasets import ALL_SETS, About, named_set
-from pricerec_core.data.ids import locate
 from pricerec_core.errors import call_with, require
-from pricerec_core.experiments import findings
+from pricerec_core.experiments import findings, manifest
 from pricerec_core.experiments.profiles import PROFILES
-from pricerec_core.experiments.provenance import library_versions
 from pricerec_core.experiments.results import Results
 from pricerec_core.experiments.runner import Runner
 from pricerec_core.experiments.searches import stored_search
 from pricerec_core.experiments.tuning import PerSeed, Tuning
+from pricerec_core.experiments.users import checked_user
 from pricerec_core.experiments.verdicts import Claim, judge, judge_contrasts
 from pricerec_core.export import markdown_text, write_csv, write_latex, write_text
 from pricerec_core.progress import progress
@@ -40,6 +39,7 @@ class Study:
         scheduler: The address of a Dask scheduler. Empty to train here.
         kind: "purchases" or "ratings".
         seeds: How many times each run is repeated. 0 for the profile's own number.
+        parameters: The notebook's other parameters, for its manifest.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class Study:
         scheduler: str = "",
         kind: str = "purchases",
         seeds: int = 0,
+        parameters: dict[str, Any] | None = None,
     ) -> None:
         require(profile in PROFILES, f"profile must be one of {', '.join(PROFILES)}, not {profile!r}.")
         self.notebook, self.dataset, self.profile_name = notebook, str(dataset), profile
@@ -63,6 +64,9 @@ class Study:
         self.is_file = self.dataset not in ALL_SETS
         root = Path(out) if out else output_folder(profile)
         self.folder = root / self.about.folder / notebook
+        given = {"dataset": self.dataset, "profile": profile, "reading": self.reading, "seeds": len(self.seeds)}
+        self.parameters = given | (parameters or {})
+        manifest.require_published_parameters(self.folder, self.parameters)
         self.split: Callable[..., Any] = cache(self._split)
         self._runs: list[pd.DataFrame] = []
         plots.use_style()
@@ -111,9 +115,11 @@ class Study:
         return split.leak_negatives() if self.profile.leaky_negatives and self.about.kind == "purchases" else split
 
     def pick_user(self, user: str) -> str:
-        """The id, checked, or the most active user's if it is empty."""
-        rows = locate(self.data.users, user, "user") if user != "" else self.data.rows["user"].mode()
-        return self.data.users[rows[0]]
+        """The id of a user of `data`, checked, or the most active one's if it is empty."""
+        is_left_out = user not in self.data.users and user in self.everything.users
+        sampled = ", or is not in the quick profile's sample" if self.profile.sample_pairs else ""
+        require(not is_left_out, f"User {user!r} is in the data, but falls outside its {self.core}-core{sampled}.")
+        return checked_user(self.data, user)
 
     def published(self, models: Mapping[str, Any]) -> dict[str, Any]:
         """The models at the paper's settings. Only a demonstration on a sample gets fewer epochs."""
@@ -146,7 +152,7 @@ class Study:
             return models
         # Rating models share their trials between two grids, and are quick to fit.
         trials = self.profile.trials * (2 if self.about.kind == "ratings" else 1)
-        searches = [self._search(models, starts, each, trials) for each in progress(splits, "tuning", "split")]
+        searches = [self._search(models, starts, each, trials) for each in progress(splits, "repeats", "split")]
         table = pd.concat([search.trials.assign(split=number) for number, search in enumerate(searches)])
         write_csv(table, self.folder / f"{name}.csv", index=False)
         if callable(split):
@@ -174,10 +180,11 @@ class Study:
         """A table that a paper prints, from the folder paper_tables/ beside the notebooks."""
         return pd.read_csv(notebook_folder() / "paper_tables" / f"{name}.csv", index_col=0)
 
-    def table(self, name: str, table: pd.DataFrame, source: str = "") -> pd.DataFrame:
-        """Save a table as CSV and LaTeX, and return it for display. `source` names data other than the study's."""
+    def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Save a table as CSV and LaTeX, and return it for display under a caption that names its data."""
         write_csv(table, self.folder / f"{name}.csv")
-        write_latex(table, self.folder / f"{name}.tex", source or self._stamp)
+        write_latex(table, self.folder / f"{name}.tex", self._stamp)
+        self._caption()
         self._write_manifest()
         return table
 
@@ -194,45 +201,37 @@ class Study:
         """Judge and save the claims about a paper, and gather the data set's claims.csv from all its notebooks."""
         claims = list(claims)
         context: dict[str, Any] = {"notebook": self.notebook, "data": self.about.title, "profile": self.profile_name}
-        context |= {"paper": paper, "simulated": self.about.simulated}
+        context |= {"seeds": len(self.seeds), "paper": paper, "simulated": self.about.simulated}
         verdicts = judge(claims)
         write_csv(judge_contrasts(claims).assign(**context), self.folder / "comparisons.csv", index=False)
         write_csv(verdicts.assign(**context), self.folder / "claims.csv", index=False)
         every = pd.concat(map(findings.read_claims, sorted(self.folder.parent.glob("*/claims.csv"))))
         write_csv(every, self.folder.parent / "claims.csv", index=False)
         self._write_manifest()
+        self._caption()
         if self.about.simulated:
             display(Markdown("**Simulated data:** these verdicts check the method. They are not a replication."))
         return findings.readable(verdicts)
 
-    def show_full_result(self) -> None:
-        """Beside a quick run's verdicts, show those of the committed full runs."""
-        if self.profile_name == "quick":
-            claims = findings.stored(notebook=self.notebook)
-            for source, verdicts in claims.groupby("source", sort=False):
-                display(Markdown(f"**Full result on {source}**"), findings.readable(verdicts))
-            if claims.empty:
-                display(Markdown("No full result is stored for this notebook. `make figures` computes it."))
+    def _caption(self) -> None:
+        lead = "**Demonstration, not a result:** " if self.profile_name == "quick" else ""
+        display(Markdown(f"{lead}*{markdown_text(self.about.title)}, {self.profile_name} profile*"))
 
     def _write_manifest(self) -> None:
-        """What is needed to repeat this notebook's results. runs.csv has a row for each run that they rest on."""
-        settings: dict[str, list[dict[str, Any]]] = {}
-        for run in (run for table in self._runs for run in table.itertuples()):
-            unseeded = {name: value for name, value in json.loads(run.settings).items() if name != "seed"}
-            if unseeded not in settings.setdefault(run.label, []):
-                settings[run.label].append(unseeded)
-        manifest = {
+        """runs.csv has a row for each run that the results rest on."""
+        contents = {
+            "commit": manifest.commit(),
+            "parameters": self.parameters,
             "data": self.about.title,
             "data_hash": self.data.fingerprint,
             "k_core": self.core,
             "profile": self.profile_name,
             "seeds": list(self.seeds),
-            "versions": library_versions(),
             "runs_with_tuning": len(self.runner.seconds),
             "seconds_of_those_runs": round(sum(self.runner.seconds.values())),
-            "settings": dict(sorted(settings.items())),
         }
-        write_text(json.dumps(manifest, indent=1) + "\n", self.folder / "manifest.json")
+        contents |= manifest.describe_runs(pd.concat([pd.DataFrame(), *self._runs]))
+        write_text(json.dumps(contents, indent=1, default=str) + "\n", self.folder / "manifest.json")
 
     @property
     def _stamp(self) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from pricerec_core.data.ratings import RatingSplit
 from pricerec_core.errors import Diverged, require
 from pricerec_core.experiments.runner import Runner
+from pricerec_core.progress import progress
 
 # A model that trains for over three times this many epochs first gets a run this short, which may be pruned.
 _SHORT_RUN = 20
@@ -78,9 +79,14 @@ class _Search:
         self.prunes = model.get_params().get("epochs", 0) > 3 * _SHORT_RUN
 
     def run(self, first: list[Any], trials: int) -> list[dict[str, Any]]:
-        rows = [self._try_given(candidate) for candidate in first]
-        while len(rows) < trials and (grids := [grid for grid in self.grids if not grid.is_exhausted]):
-            rows.append(self._try_next(grids[len(rows) % len(grids)]))
+        rows = []
+        with progress(range(max(trials, len(first))), "tuning", "trial") as numbers:
+            for number in numbers:
+                grids = [grid for grid in self.grids if not grid.is_exhausted]
+                if number < len(first):
+                    rows.append(self._try_given(first[number]))
+                elif grids:
+                    rows.append(self._try_next(grids[number % len(grids)]))
         return rows
 
     def _try_given(self, candidate: Any) -> dict[str, Any]:
