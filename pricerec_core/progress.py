@@ -7,7 +7,6 @@ A terminal or a notebook rewrites that line, and a log gets a new one now and th
 import os
 import shutil
 import sys
-import threading
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,17 +18,19 @@ Step = TypeVar("Step")
 _PACE = {"text": (1.0, 0.3), "notebook": (1.0, 0.5), "log": (20.0, 20.0)}
 
 
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
 def in_live_notebook() -> bool:
     """Whether somebody is running this cell by hand. papermill and nbval tell the kernel that nobody can type."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return bool(getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin"))
+    return bool(getattr(_shell(), "parent_header", {}).get("content", {}).get("allow_stdin"))
 
 
 def display_mode() -> str:
-    chosen = os.environ.get("PRICEREC_PROGRESS")
-    if chosen:
+    if chosen := os.environ.get("PRICEREC_PROGRESS"):
         return chosen if chosen in ("off", "log") else "text"
-    if "ipykernel" in sys.modules and getattr(sys.modules["IPython"].get_ipython(), "kernel", None):
+    if hasattr(_shell(), "kernel"):
         return "notebook" if in_live_notebook() else "off"
     return "text" if sys.stderr and sys.stderr.isatty() else "log"
 
@@ -85,28 +86,27 @@ class _Line:
             self.output = display({"text/plain": text}, raw=True, display_id=True)
 
 
-class _Job(threading.local):
-    """The tasks that are under way in this thread. Only the main thread's are shown."""
+@dataclass
+class _Job:
+    """The tasks that are under way, outermost first."""
 
-    def __init__(self) -> None:
-        self.tasks: list[_Task] = []
-        self.line = _Line("off")
+    tasks: list[_Task]
+    line: _Line
 
     @contextmanager
     def doing(self, task: _Task) -> Iterator[None]:
-        if not self.tasks and threading.current_thread() is threading.main_thread():
+        if not self.tasks:
             self.line = _Line(display_mode(), monotonic())
-        tasks, line = self.tasks, self.line
-        tasks.append(task)
+        self.tasks.append(task)
         try:
             yield
         finally:
-            tasks.remove(task)
-            if not tasks:
-                line.erase()
+            self.tasks.remove(task)
+            if not self.tasks:
+                self.line.erase()
 
 
-_job = _Job()
+_job = _Job([], _Line("off"))
 
 
 @contextmanager

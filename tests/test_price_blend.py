@@ -6,7 +6,9 @@ import torch
 import pricerec_core as pr
 from pricerec_core.data.sales import Sales
 from pricerec_core.experiments.rolling import pooled, rolling_splits
+from pricerec_core.kernels.links import strongest_links
 from pricerec_core.metrics.by_sales import ndcg_by_sales
+from pricerec_core.shop.audit.trial import score, score_blends
 from pricerec_core.shop.price_blend import reorders, statistics
 from pricerec_core.shop.price_blend.cuts import cuts_of
 from pricerec_core.shop.price_blend.habits import lift
@@ -168,3 +170,31 @@ def test_ndcg_by_sales_and_pooled_cuts_on_a_worked_example():
     runs = [pr.Runner().run({"pop": pr.ItemPop()}, split) for split in (first, second)]
     each = [run.per_user("pop")[0] for run in runs]
     assert pooled(runs).per_user("pop")[0].to_dict() == {"u": (each[0]["u"] + each[1]["u"]) / 2, "w": each[1]["w"]}
+
+
+@pytest.mark.parametrize("keep", [1, 3, 50])
+def test_the_strongest_links_are_those_of_the_dense_sum(keep):
+    rng = np.random.default_rng(keep)
+    sequence, (forward, backward) = rng.integers(12, size=60), rng.integers(3, size=(2, 60, 4)).astype("f4")
+    dense = np.zeros((13, 13))
+    for gap in range(1, 5):
+        forward[-gap:, gap - 1] = backward[:gap, gap - 1] = 0
+        np.add.at(dense, (sequence[:-gap], sequence[gap:]), forward[:-gap, gap - 1])
+        np.add.at(dense, (sequence[gap:], sequence[:-gap]), backward[gap:, gap - 1])
+    floor = np.sort(dense)[:, [-keep - 1]] if keep < 13 else 0
+    links, totals = strongest_links(sequence, forward, backward, 13, keep)
+    np.testing.assert_array_equal(links.toarray(), dense * (dense > floor))
+    np.testing.assert_array_equal(totals, dense.sum(axis=1))
+
+
+def test_blends_scored_side_by_side_score_as_they_do_alone():
+    split = pr.simulate_purchases(users=150, items=400).split("global", validate=False)
+    groundwork = pr.PriceBlend().groundwork(split.train)
+    cases = [((), split.train), (("price",), split.train), ((), split.train.shuffle_prices())]
+    models = [pr.PriceBlend(without=parts).fit_on(groundwork, train) for parts, train in cases]
+    for together, (parts, train) in zip(score_blends(models, split, 10), cases, strict=True):
+        alone = pr.PriceBlend(without=parts).fit(train)
+        expected = score(alone, split, 10).join(ndcg_by_sales(alone, split, 10, {"new products": (0, 0)}))
+        pd.testing.assert_frame_equal(together, expected)
+    with pytest.raises(pr.InputError, match="other settings"):
+        pr.PriceBlend(without=("trend",)).fit_on(groundwork, split.train)

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import pricerec_core as pr
 from pricerec_core.kernels import top_items
-from tests.helpers import ROOT
+from tests.helpers import ROOT, python
 
 FIT = """
     import pricerec_core as pr
@@ -94,3 +94,23 @@ def test_overlapping_rankings_give_blas_its_threads_back(monkeypatch):
         first_ended.set()
         second.result()
         assert {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"} == {2}
+
+
+def test_a_first_fit_says_that_it_compiles_and_can_be_interrupted(package_copy):
+    script = """
+import os, signal, numba.core.codegen, pricerec_core as pr
+os.environ["PRICEREC_PROGRESS"] = "text"
+library = numba.core.codegen.JITCodeLibrary
+hook = library._object_compiled_hook.__func__
+def interrupted_in_llvm(cls, module, code):
+    if "sum_rows" in module.name:
+        signal.raise_signal(signal.SIGINT)
+    hook(cls, module, code)
+library._object_compiled_hook = classmethod(interrupted_in_llvm)
+try:
+    pr.BPRMF().fit(pr.simulate_purchases(users=20, items=40))
+except KeyboardInterrupt:
+    print("stopped", signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+    done = python(script, cwd=package_copy)
+    assert done.stdout == "stopped True\n" and "Compiling" in done.stderr and "Traceback" not in done.stderr

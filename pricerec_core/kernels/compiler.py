@@ -9,8 +9,9 @@ from typing import Any
 from numba import njit
 
 from pricerec_core import loaded_code
-from pricerec_core.kernels import threads
+from pricerec_core.kernels import first_use, threads
 
+first_use.watch_compilation()
 inlined = njit(inline="always", error_model="numpy")
 
 

@@ -1,9 +1,21 @@
 """The inverse that EASE needs, in the memory of one dense matrix."""
 
+import ctypes
+
 import numpy as np
-from scipy import linalg, sparse
+from numba.extending import get_cython_function_address
+from scipy import sparse
 
 from pricerec_core.errors import require
+
+
+def _lapack(routine: str, matrix: np.ndarray) -> bool:
+    """Work on the upper triangle in place, and say whether that succeeded. scipy's wrappers would block all threads."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", routine)
+    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    # LAPACK reads by columns, so our upper triangle is its lower one.
+    ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)(b"L", size, matrix.ctypes.data, size, ctypes.byref(status))
+    return status.value == 0
 
 
 def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
@@ -13,9 +25,9 @@ def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     for first in range(0, count, 1024):
         (rows[first : first + 1024] @ columns).toarray(out=gram[first : first + 1024])
     gram[np.diag_indices(count)] += penalty
-    factor, failed = linalg.lapack.spotrf(gram.T, lower=True, overwrite_a=True, clean=False)
-    require(not failed, f"A penalty of {penalty} is too small to solve this data. Raise penalty.")
-    inverse = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+    is_solved = _lapack("spotrf", gram) and _lapack("spotri", gram)
+    require(is_solved, f"A penalty of {penalty} is too small to solve this data. Raise penalty.")
+    inverse = gram
     for first in range(0, count, 256):
         last = first + 256
         inverse[last:, first:last] = inverse[first:last, last:].T

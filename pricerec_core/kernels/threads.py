@@ -2,14 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from pricerec_core.progress import progress
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -58,3 +63,15 @@ def borrowed_from_blas() -> Iterator[int]:
             process.blas_borrowers -= 1
             if not process.blas_borrowers:
                 process.blas_limit.restore_original_limits()
+
+
+def on_threads(work: Callable[[Any], Result], parts: Sequence[Any], most: int, label: str) -> list[Result]:
+    """`work` on each part, on as many threads as BLAS may use, and at `most` so many."""
+    if len(parts) <= 1:
+        return [work(part) for part in parts]
+    with borrowed_from_blas() as threads:
+        executor = ThreadPoolExecutor(min(threads, most))
+        try:
+            return list(progress(executor.map(work, parts), label, "part", len(parts)))
+        finally:
+            executor.shutdown(cancel_futures=True)

@@ -1,7 +1,6 @@
 """Each user's best candidates out of the whole catalogue, in bounded memory."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,8 +8,7 @@ from scipy import sparse
 
 from pricerec_core.errors import require
 from pricerec_core.kernels.compiler import inlined, serial
-from pricerec_core.kernels.threads import borrowed_from_blas
-from pricerec_core.progress import progress
+from pricerec_core.kernels.threads import on_threads
 
 # A block of scores should fit a cache, but have enough users to pay for its pass over all the items' vectors.
 _CACHED_SCORES, _USERS_PER_BLOCK, _SCORES_PER_BLOCK, _SCORES_AT_ONCE = 2**21, 128, 2**25, 2**28
@@ -112,12 +110,9 @@ def in_blocks(work: Callable[[slice], Result], rows: int, items: int) -> list[Re
     """Call `work` on blocks of the rows, each small enough to hold a score for every item."""
     size = max(1, _CACHED_SCORES // items, min(_USERS_PER_BLOCK, _SCORES_PER_BLOCK // items))
     blocks = [slice(first, first + size) for first in range(0, rows, size)]
-    if len(blocks) <= 1:
-        return [work(block) for block in blocks]
     # A block for each thread is faster than all threads on each product, then one on each selection.
     fit_in_memory = max(1, _SCORES_AT_ONCE // (size * items))
-    with borrowed_from_blas() as threads, ThreadPoolExecutor(min(threads, fit_in_memory)) as executor:
-        return list(progress(executor.map(work, blocks), "ranking", "block", len(blocks)))
+    return on_threads(work, blocks, fit_in_memory, "ranking")
 
 
 def top_items(
@@ -128,17 +123,29 @@ def top_items(
     k: int,
 ) -> list[TopItems]:
     """The top k of each pool of candidates, scoring each row once. Ties go to items late in `tie_order`."""
+    return top_items_of_each(lambda some: [score_rows(some)], 1, rows, pools, tie_order, k)[0]
+
+
+def top_items_of_each(
+    score_rows: Callable[[np.ndarray], Iterable[np.ndarray]],
+    models: int,
+    rows: np.ndarray,
+    pools: Sequence[Candidates],
+    tie_order: np.ndarray,
+    k: int,
+) -> list[list[TopItems]]:
+    """`top_items` by model and pool, for models that share work. `score_rows` yields the scores of each in turn."""
     require(isinstance(k, int | np.integer) and k >= 1, f"k must be a whole number, 1 or more, not {k!r}.")
     items, k = len(tie_order), min(k, len(tie_order))
     tie_rank = np.empty(items, np.uint32)
     tie_rank[tie_order] = np.arange(items, dtype=np.uint32)
     prepared = [(_rows(pool.excluded), *_groups(pool)) for pool in pools]
-    tops = [TopItems(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)) for _ in pools]
+    shape = len(rows), k
+    tops = [[TopItems(np.empty(shape, np.int32), np.empty(shape, np.float32)) for _ in pools] for _ in range(models)]
 
-    def rank_block(block: slice) -> None:
-        scores = np.ascontiguousarray(score_rows(rows[block]), dtype=np.float32)
+    def select(scores: np.ndarray, block: slice, by_pool: list[TopItems]) -> None:
         require(scores.shape == (len(rows[block]), items), "score_rows must give a row a user, a column an item.")
-        for ((starts, excluded), members, is_open), top in zip(prepared, tops, strict=True):
+        for ((starts, excluded), members, is_open), top in zip(prepared, by_pool, strict=True):
             lists, is_open = np.full((len(scores), 2 * k), _EMPTY), is_open if len(is_open) == 1 else is_open[block]
             finite = _shortlist(
                 scores.view(np.int32), (starts[block.start :], excluded), members, is_open, tie_rank, lists
@@ -149,6 +156,10 @@ def top_items(
             top.items[block] = np.where(keys == _EMPTY, -1, tie_order.take(keys & 0xFFFFFFFF))
             ordered = (keys >> 32).astype(np.int32)
             top.scores[block] = np.copysign(np.abs(ordered).view(np.float32), ordered.astype(np.float32))
+
+    def rank_block(block: slice) -> None:
+        for scores, by_pool in zip(score_rows(rows[block]), tops, strict=True):
+            select(np.ascontiguousarray(scores, dtype=np.float32), block, by_pool)
 
     in_blocks(rank_block, len(rows), items)
     return tops

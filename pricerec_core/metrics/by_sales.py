@@ -1,6 +1,6 @@
 """How well a model ranks items among others that had sold about as often."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,20 @@ from pricerec_core.metrics.ranking import Scorer, Task, make_task, rank_tasks
 
 #: By label, the fewest and the most buyers in training that an item of each group has.
 GROUPS = {"none": (0, 0), "1 to 4": (1, 4), "5 to 19": (5, 19), "20 to 79": (20, 79), "80 or more": (80, np.inf)}
+
+
+def tasks_by_sales(split: Split, ranges: Iterable[tuple[float, float]]) -> list[Task]:
+    """For each range of buyers in training, the task of ranking just the items that had so many."""
+    buyers = split.train.matrix().sum(axis=0)
+    whole, tasks = make_task(split), []
+    for fewest, most in ranges:
+        is_member = (buyers >= fewest) & (buyers <= most)
+        targets = whole.targets.multiply(is_member).tocsr()
+        targets.eliminate_zeros()
+        # A row with nothing to find is not ranked at all.
+        is_open = np.column_stack([np.zeros(targets.shape[0], bool), np.diff(targets.indptr) > 0])
+        tasks.append(Task(targets, Candidates(whole.candidates.excluded, is_member.astype(int), is_open)))
+    return tasks
 
 
 def ndcg_by_sales(
@@ -27,15 +41,7 @@ def ndcg_by_sales(
         k: The length of the lists.
         groups: As `GROUPS`.
     """
-    buyers = split.train.matrix().sum(axis=0)
-    whole, tasks = make_task(split), []
-    for fewest, most in groups.values():
-        is_member = (buyers >= fewest) & (buyers <= most)
-        targets = whole.targets.multiply(is_member).tocsr()
-        targets.eliminate_zeros()
-        only_members = np.tile([False, True], (targets.shape[0], 1))
-        tasks.append(Task(targets, Candidates(whole.candidates.excluded, is_member.astype(int), only_members)))
-    ranked = rank_tasks(model, split.train, split.train.users, tasks, k)
+    ranked = rank_tasks(model, split.train, split.train.users, tasks_by_sales(split, groups.values()), k)
     return pd.DataFrame(
         {label: pd.Series(ndcg(lists), lists.users) for label, lists in zip(groups, ranked, strict=True)}
     )

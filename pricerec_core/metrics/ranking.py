@@ -1,6 +1,6 @@
 """Ranks the full catalogue for each user of a split, and measures the lists."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 from pricerec_core.data.known import Known
 from pricerec_core.data.purchases import Purchases, Split
 from pricerec_core.errors import require
-from pricerec_core.kernels.top_items import Candidates, hits_of, top_items
+from pricerec_core.kernels.top_items import Candidates, TopItems, hits_of, top_items_of_each
 from pricerec_core.metrics.lists import Lists, Metric, cutoffs, measure, ndcg
 
 # Early stopping compares epochs on at most this many users, which bounds its cost.
@@ -70,14 +70,30 @@ def make_task(split: Split, on: str = "test", protocol: str = "all") -> Task:
 
 def rank_tasks(model: Scorer, train: Purchases, users: pd.Index, tasks: Sequence[Task], k: int) -> list[Lists]:
     """Each task's lists for those of `users` who have targets in it. Every user is scored once."""
-    rows = model.known.users.get_indexer(users)
+    return rank_side_by_side([model], lambda rows: [model.score_rows(rows)], train, users, tasks, k)[0]
+
+
+def rank_side_by_side(
+    models: Sequence[Scorer],
+    score_rows: Callable[[np.ndarray], Iterable[np.ndarray]],
+    train: Purchases,
+    users: pd.Index,
+    tasks: Sequence[Task],
+    k: int,
+) -> list[list[Lists]]:
+    """`rank_tasks` for models of the same users and items, whose scores `score_rows` yields in turn."""
+    known = models[0].known
+    rows = known.users.get_indexer(users)
     require((rows >= 0).all(), "The model was not fitted on this split's training users.")
     needed = np.flatnonzero(sum(np.diff(task.targets.indptr) for task in tasks))
     if len(needed) < len(users):
         users, rows, tasks = users[needed], rows[needed], [task.take(needed) for task in tasks]
+
+    def lists_of(tops: list[TopItems]) -> list[Lists]:
+        return [_lists(train, users, top.items, task.targets) for task, top in zip(tasks, tops, strict=True)]
+
     pools = [task.candidates for task in tasks]
-    tops = top_items(model.score_rows, rows, pools, model.known.tie_order, k)
-    return [_lists(train, users, top.items, task.targets) for task, top in zip(tasks, tops, strict=True)]
+    return [lists_of(tops) for tops in top_items_of_each(score_rows, len(models), rows, pools, known.tie_order, k)]
 
 
 def _lists(train: Purchases, users: pd.Index, items: np.ndarray, targets: sparse.csr_array) -> Lists:

@@ -1,6 +1,7 @@
 """The audit's experiment: make lists from the earlier orders, and score them on the latest."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 
 import pricerec_core as pr
 from pricerec_core.errors import require
-from pricerec_core.metrics.by_sales import ndcg_by_sales
-from pricerec_core.progress import progress
+from pricerec_core.metrics.by_sales import tasks_by_sales
+from pricerec_core.metrics.lists import Lists, measure
+from pricerec_core.metrics.ranking import make_task, rank_side_by_side, rank_tasks
+from pricerec_core.progress import working_on
 
 LIST_LENGTH = 10
 SHUFFLES = 3
@@ -19,6 +22,7 @@ PRICE_GAP = 1.05
 _MANY_PRODUCTS = 5000
 # With more customers than this, and more products too, EASE takes minutes.
 _EASE_LIMIT = 15_000
+_MEASURED_RANKS = 50
 _MEASURES = ["ndcg@50", "recall@50", "hits"]
 
 
@@ -115,10 +119,25 @@ def score(model: pr.Ranker, split: pr.Split, list_length: int) -> pd.DataFrame:
 
     `hits` counts the products of their list that they went on to buy. `ndcg@50` is the finer measure.
     """
-    metrics = pr.evaluate(model, split, k=[list_length, 50])
-    bought_later = pd.Series(np.bincount(split.test.rows["user"]), split.test.users)
-    hits = metrics[f"recall@{list_length}"] * bought_later[metrics.index]
-    return metrics[["ndcg@50", "recall@50"]].assign(hits=hits.round().astype(int))
+    (lists,) = rank_tasks(model, split.train, split.train.users, [make_task(split)], _MEASURED_RANKS)
+    return _scores_of(lists, list_length)
+
+
+def _scores_of(lists: Lists, list_length: int) -> pd.DataFrame:
+    return measure(lists, ["ndcg", "recall"], [_MEASURED_RANKS]).assign(hits=lists.hits[:, :list_length].sum(axis=1))
+
+
+def score_blends(models: list[pr.PriceBlend], split: pr.Split, list_length: int) -> list[pd.DataFrame]:
+    """`score` for models of one groundwork, and the column `new products`: NDCG among those with no early sale."""
+    tasks = [make_task(split), *tasks_by_sales(split, [(0, 0)])]
+    score_rows = partial(pr.PriceBlend.score_side_by_side, models)
+    tables = []
+    for lists, among_new in rank_side_by_side(
+        models, score_rows, split.train, split.train.users, tasks, _MEASURED_RANKS
+    ):
+        of_new = measure(among_new, ["ndcg"], [list_length]).set_axis(["new products"], axis=1)
+        tables.append(_scores_of(lists, list_length).join(of_new))
+    return tables
 
 
 def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
@@ -141,25 +160,24 @@ def run_trial(orders: pr.Purchases, repeats: bool = False) -> Trial:
     length = int(np.clip(len(orders.items) // 4, 1, LIST_LENGTH))
     blend = pr.PriceBlend(repeats=repeats)
     shuffles = [split.shuffle_prices(seed) for seed in range(SHUFFLES)]
-    groundwork = blend.groundwork(split.train)
-
-    def blended(model: pr.PriceBlend, train: pr.Purchases) -> pd.DataFrame:
-        """With the column `new products`: NDCG@10 among the products without early sales, for their buyers."""
-        fitted = model.but().fit_on(groundwork, train)
-        among_new = ndcg_by_sales(fitted, split, LIST_LENGTH, {"new products": (0, 0)})
-        return score(fitted, split, length).join(among_new)
+    with working_on("Making lists from the earlier orders"):
+        groundwork = blend.groundwork(split.train)
+        models = [blend.but().fit_on(groundwork, each.train) for each in [split, *shuffles]]
+        models.append(blend.but(without=("price",)).fit_on(groundwork, split.train))
+        real_prices, *shuffled_prices, no_prices = score_blends(models, split, length)
 
     def rival(model: pr.Ranker) -> pd.DataFrame:
-        return score(model.fit(split.train), split, length)
+        with working_on(f"Trying {type(model).__name__}"):
+            return score(model.fit(split.train), split, length)
 
     suits_ease = min(len(split.train.users), len(split.train.items)) <= _EASE_LIMIT
     return Trial(
         orders=orders,
         split=split,
         list_length=length,
-        real_prices=blended(blend, split.train),
-        no_prices=blended(blend.but(without=("price",)), split.train),
-        shuffled_prices=[blended(blend, shuffled.train) for shuffled in progress(shuffles, "shuffles", "shuffle")],
+        real_prices=real_prices,
+        no_prices=no_prices,
+        shuffled_prices=shuffled_prices,
         share_moved=float(np.mean([share_moved(split.train, shuffled.train) for shuffled in shuffles])),
         best_sellers=rival(pr.ItemPop()),
         recent_best_sellers=rival(RecentBestSellers()),

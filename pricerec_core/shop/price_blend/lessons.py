@@ -1,11 +1,15 @@
 """What PriceBlend is taught on: customers at an earlier cut, some candidates for each, and what they bought next."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pricerec_core.data.purchases import Purchases
+from pricerec_core.data.purchases import Purchases, Split
+from pricerec_core.kernels.threads import on_threads
 from pricerec_core.shop.price_blend.cuts import cuts_of
 from pricerec_core.shop.price_blend.evidence import Histories, Signal, Weighted, blend
 from pricerec_core.shop.price_blend.signals import likeness, sales_signals
@@ -38,34 +42,48 @@ class Lesson:
         return self.from_sales._replace(features=features)
 
 
+class Settings(NamedTuple):
+    """Those of PriceBlend's that its groundwork depends on."""
+
+    penalty: float
+    repeats: bool
+    horizon: float | None
+    without: frozenset[str]
+
+
 @dataclass(frozen=True)
 class Groundwork:
     """The statistics of all the training rows, and the lessons of their earlier cuts."""
 
     shop: Statistics
     lessons: list[Lesson]
+    settings: Settings
 
     @classmethod
-    def of(
-        cls, train: Purchases, penalty: float, repeats: bool, horizon: float | None, without: Sequence[str]
-    ) -> "Groundwork":
-        def statistics(data: Purchases) -> Statistics:
-            shop = gather(data, penalty, repeats)
-            sample = Histories.of(shop, data.users.get_indexer(data.sample_users(100).users))
-            sizes = [np.sqrt(np.square(raw).mean()) or 1 for raw in likeness(shop, sample)]
-            return replace(shop, units=np.array(sizes, np.float32))
-
+    def of(cls, train: Purchases, settings: Settings) -> "Groundwork":
         # A per-user split holds no repeats, and could teach only that nothing is ever bought again.
-        teaches_reorders = repeats and train.cut == "global"
-        splits = list(cuts_of(train, horizon, teaches_reorders))
-        lessons: list[Lesson] = []
-        for split in splits:
+        teaches_reorders = settings.repeats and train.cut == "global"
+        splits = list(cuts_of(train, settings.horizon, teaches_reorders))
+
+        def lessons_at(split: Split) -> list[Lesson]:
             returning = split.test.select(split.test.users.isin(split.train.users)[split.test.rows["user"]])
-            if len(returning):
-                future = returning.sample_users(_MOST_CUSTOMERS // len(splits))
-                at_this_cut = _lessons(statistics(split.train), split.train, future, teaches_reorders, without)
-                lessons += _enough(at_this_cut, _ENOUGH_CUSTOMERS // len(splits))
-        return cls(statistics(train), lessons)
+            if not len(returning):
+                return []
+            future = returning.sample_users(_MOST_CUSTOMERS // len(splits))
+            shop = _statistics(split.train, settings)
+            blocks = _lessons(shop, split.train, future, teaches_reorders, settings.without)
+            return list(_enough(blocks, _ENOUGH_CUSTOMERS // len(splits)))
+
+        jobs = [*(partial(lessons_at, split) for split in splits), partial(_statistics, train, settings)]
+        *by_cut, shop = on_threads(operator.call, jobs, len(jobs), "PriceBlend")
+        return cls(shop, [lesson for lessons in by_cut for lesson in lessons], settings)
+
+
+def _statistics(data: Purchases, settings: Settings) -> Statistics:
+    shop = gather(data, settings.penalty, settings.repeats)
+    sample = Histories.of(shop, data.users.get_indexer(data.sample_users(100).users))
+    sizes = [np.sqrt(np.square(raw).mean()) or 1 for raw in likeness(shop, sample)]
+    return replace(shop, units=np.array(sizes, np.float32))
 
 
 def _enough(blocks: Iterator[list[Lesson]], customers: int) -> Iterator[Lesson]:
@@ -77,7 +95,7 @@ def _enough(blocks: Iterator[list[Lesson]], customers: int) -> Iterator[Lesson]:
 
 
 def _lessons(
-    shop: Statistics, past: Purchases, future: Purchases, reorders: bool, without: Sequence[str]
+    shop: Statistics, past: Purchases, future: Purchases, reorders: bool, without: Collection[str]
 ) -> Iterator[list[Lesson]]:
     """For one block of customers after another: a lesson on all items, and one on those without sales."""
     rng, is_new = np.random.default_rng(0), shop.buyers == 0

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -18,7 +19,7 @@ from pricerec_core.models.settings import setting
 from pricerec_core.shop.price_blend import older_files
 from pricerec_core.shop.price_blend.evidence import Histories, Signal, Weighted, blend
 from pricerec_core.shop.price_blend.habits import Shelving, habit_signals
-from pricerec_core.shop.price_blend.lessons import Groundwork, relative_length
+from pricerec_core.shop.price_blend.lessons import Groundwork, Settings, relative_length
 from pricerec_core.shop.price_blend.reasons import reasons
 from pricerec_core.shop.price_blend.signals import sales_signals
 from pricerec_core.shop.price_blend.softmax import fit_softmax
@@ -63,11 +64,16 @@ class PriceBlend(UsesPriceLevels, Ranker):
 
     def groundwork(self, train: Purchases) -> Groundwork:
         """The part of a fit that no price enters, which is most of its time."""
-        return Groundwork.of(train, self.penalty, self.repeats, self.horizon, self.without)
+        return Groundwork.of(train, self._groundwork_settings)
+
+    @property
+    def _groundwork_settings(self) -> Settings:
+        return Settings(self.penalty, self.repeats, self.horizon, frozenset(self.without) - {"category", "price"})
 
     def fit_on(self, groundwork: Groundwork, train: Purchases) -> Self:
         """`fit`, given the groundwork of a model and data that differ from these in prices and their use alone."""
         require(groundwork.shop.bought.nnz == len(train), "This groundwork is that of other purchases.")
+        require(groundwork.settings == self._groundwork_settings, "This groundwork is that of other settings.")
         with self._fitting(train):
             self._finish(groundwork, train)
         return self
@@ -118,6 +124,15 @@ class PriceBlend(UsesPriceLevels, Ranker):
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
         return self._scored(Histories.of(self.shop, users)).scores
+
+    @staticmethod
+    def score_side_by_side(models: Sequence["PriceBlend"], users: np.ndarray) -> Iterator[np.ndarray]:
+        """The `score_rows` of each of the models that were fitted on one groundwork, which share most of the work."""
+        shop = models[0].shop
+        who = Histories.of(shop, users)
+        from_sales = sales_signals(shop, who, without=())
+        for model in models:
+            yield blend(model._weighted(who, from_sales + model._habits(shop.buyers, who)), who.recent.shape)
 
     def score_terms(self, user: int, item: int) -> dict[str, float]:
         who, terms = Histories.of(self.shop, np.array([user])), defaultdict[str, float](float)

@@ -1,6 +1,6 @@
 """The evidence that comes from sales alone: likeness to a customer's items, popularity, trends and reorders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -38,7 +38,7 @@ def likeness(shop: Statistics, who: Histories) -> list[np.ndarray]:
     return [ease, one_step, sparse_product(one_step, *followers)]
 
 
-def sales_signals(shop: Statistics, who: Histories, without: Sequence[str]) -> list[Signal]:
+def sales_signals(shop: Statistics, who: Histories, without: Collection[str]) -> list[Signal]:
     """Those that are not of the parts in `without`. Every one is zero for an item without sales."""
     signals = [*_for_all_items(shop, who), *(_for_reorders(who) if len(who.rhythms) else ())]
     return [signal for signal in signals if signal.part not in without]

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.sales import Sales
+from pricerec_core.kernels.links import strongest_links
 from pricerec_core.models.ease import EASESolution
 from pricerec_core.shop.price_blend import reorders
 from pricerec_core.shop.price_blend.trends import trends_of
@@ -49,29 +50,21 @@ class Statistics:
 
 def _followers(train: Purchases) -> sparse.csr_array:
     """For each item, the items that its buyers took with it, soon after it or, at half the weight, soon before."""
-    order, count = train.chronology(), len(train.items)
+    order = train.chronology()
     user, item, time = (train.rows[name].to_numpy()[order] for name in ("user", "item", "time"))
-    together, after = (
-        sparse.csr_array((count, count), dtype=np.float32),
-        sparse.csr_array((count, count), dtype=np.float32),
-    )
+    forward, backward = np.zeros((2, len(item), _FOLLOWING), np.float32)
     for gap in range(1, _FOLLOWING + 1):
-        earlier = np.flatnonzero(user[gap:] == user[:-gap])
-        first, second = item[earlier], item[earlier + gap]
-        days = ((time[earlier + gap] - time[earlier]) / np.timedelta64(1, "D")).astype(np.float32)
+        is_same_user = user[gap:] == user[:-gap]
+        days = ((time[gap:] - time[:-gap]) / np.timedelta64(1, "D")).clip(min=0).astype(np.float32)
         # Within a day the order means nothing. Beyond it, a link weakens with the months, to three tenths.
         same_day = days < 1
-        closeness = 0.3 + 0.7 * 0.5 ** (days[~same_day] / 30)
-        ones = np.ones(same_day.sum(), np.float32)
-        together += sparse.csr_array((ones / gap**0.5, (first[same_day], second[same_day])), after.shape)
-        after += sparse.csr_array((closeness / gap, (first[~same_day], second[~same_day])), after.shape)
-    near = (together + after + (together + after / 2).T).tocsr()
+        closeness = 0.3 + 0.7 * np.exp2(-days.clip(max=3000) / 30)
+        weight = is_same_user * np.where(same_day, np.float32(1 / gap**0.5), closeness / gap)
+        forward[:-gap, gap - 1] = weight
+        backward[gap:, gap - 1] = np.where(same_day, weight, weight / 2)
+    near, totals = strongest_links(item, forward, backward, len(train.items), _FOLLOWERS_KEPT)
     # The 20 keeps an item with few buyers from speaking as loudly as a well-known one.
-    near.data /= np.repeat(near.sum(axis=1) + 20, np.diff(near.indptr))
-    for row in np.flatnonzero(np.diff(near.indptr) > _FOLLOWERS_KEPT):
-        own = near.data[near.indptr[row] : near.indptr[row + 1]]
-        own[own <= np.partition(own, -_FOLLOWERS_KEPT - 1)[-_FOLLOWERS_KEPT - 1]] = 0
-    near.eliminate_zeros()
+    near.data /= np.repeat(totals + 20, np.diff(near.indptr))
     return near
 
 
