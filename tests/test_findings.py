@@ -67,6 +67,7 @@ def test_a_claims_fields_decide_where_it_is_shown_and_its_wording_does_not(tmp_p
 
 def test_each_data_set_gets_the_wording_that_its_verdict_makes_true():
     published = Published("none")
+    assert published.meaning("x", holds="it works", fails="it fails") == ""
     rows = [
         ("A", "replicated", True),
         ("B", "contradicted", False),
@@ -78,7 +79,6 @@ def test_each_data_set_gets_the_wording_that_its_verdict_makes_true():
     assert published.meaning("x", holds="it works", fails="it fails", smaller="it works a little") == (
         "On A, it works. On B and C, it fails. On D, it works a little. On E, the data cannot tell whether it works."
     )
-    assert published.meaning("y", holds="it works", fails="it fails") == ""
 
 
 def test_nothing_stored_is_said_plainly(tmp_path):

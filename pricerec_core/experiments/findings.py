@@ -14,7 +14,8 @@ _MARKS = {"replicated": "✓", "inconclusive": "?", "smaller than published": "�
 _PRICE_MARK = "¤"
 # Results are listed with the data that is nearest each paper's own first.
 _NEAREST_FIRST = ("yelp-2020", "amazon-beauty", "amazon-beauty-whole", "complete-journey", "whisky", "amazon-games")
-_COLUMNS = ["claim", "notebook", "data", "profile", "source", "paper", "ours", "headline", "simulated", "about_price"]
+_WORDS = ["claim", "verdict", "notebook", "data", "profile", "source", "paper"]
+_FLAGS = ["ours", "headline", "simulated", "about_price", "above_zero"]
 
 
 def read_claims(path: Path) -> pd.DataFrame:
@@ -49,7 +50,7 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
     paths = sorted(Path(folder or published_folder()).glob(f"**/{notebook}/claims.csv"))
     paths.sort(key=lambda path: (*_NEAREST_FIRST, path.parents[1].name).index(path.parents[1].name))
     if not paths:
-        return pd.DataFrame(columns=_COLUMNS, dtype="str").astype(dict.fromkeys(_COLUMNS[-4:], bool))
+        return pd.DataFrame(columns=_WORDS + _FLAGS, dtype="str").astype(dict.fromkeys(_FLAGS, bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)
     with_profile = rows["data"] + " (" + rows["profile"] + " profile)"
     return rows.assign(source=rows["data"].where(rows["profile"] == "full", with_profile))

@@ -88,5 +88,5 @@ class Lines:
 
     def finish(self) -> Report:
         if self.report.left_out:
-            logging.getLogger("pricerec").warning("Lines left out: %s.", "; ".join(self.report.losses()))
+            logging.getLogger("pricerec.reading").warning("Lines left out: %s.", "; ".join(self.report.losses()))
         return self.report
