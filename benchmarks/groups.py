@@ -4,14 +4,14 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import workloads
-from benchmarks.probe import RANKED_USERS, Result, seconds
+from benchmarks import releases, workloads
+from benchmarks.probe import RANKED_USERS, Result
+from benchmarks.releases import ROOT
 
-ROOT = Path(__file__).parents[1]
 PEERS = ROOT / ".venv-peers" / "bin" / "python"
 DATA = ("tiny", "yelp-size", "complete-journey", "yelp-size-x10")
 Row = tuple[str, str, str, str, str]
@@ -79,7 +79,7 @@ def batch(folder: Path) -> Rows:
 
 
 def recbole(folder: Path) -> Rows:
-    targets = {"BPR-MF": 8, "FM": 8, "GC-MC": 8, "NGCF, 1 layer": 8, "NGCF, 3 layers": 2, "DeepFM": 2}
+    targets = {"BPR-MF": 8, "FM": 8, "GC-MC": 8, "NGCF, 1 layer": 8, "NGCF, 3 layers": 2, "DeepFM": 2, "LightGCN": 4}
     for data in DATA:
         file = workloads.save_split(folder, data)
         ours, theirs = measure("ours.epochs", file, *targets), measure("peer_recbole.epochs", file)
@@ -97,7 +97,7 @@ def serving(folder: Path) -> Rows:
         yield versus(f"Top-100 evaluation of {who}, {data}", ours["evaluate"], "implicit", theirs["evaluate"], 2)
         yield versus(f"Top 10 for {who}, {data}", ours["all"], "implicit", theirs["all"], 2)
         work = f"Top 10 for one user, {data}"
-        yield *versus(work, ours["one"], "implicit", theirs["one"])[:4], alone(work, ours["one"], 0.002)[4]
+        yield *versus(work, ours["one"], "implicit", theirs["one"])[:4], alone(work, ours["one"], 0.001)[4]
 
 
 def bpr(folder: Path) -> Rows:
@@ -144,23 +144,36 @@ def functions(folder: Path) -> Rows:
         yield f"`{name}`, 10,000 and 1M lines", f"{shown(small[name])} and {shown(large[name])}", "", "", ""
 
 
-def _process(folder: Path, *arguments: Any) -> float:
-    command = list(map(str, [Path(sys.executable).with_name("pricerec"), *arguments]))
-    environment = os.environ | {"PRICEREC_CACHE": str(folder / "cache")}
-    return seconds(lambda: subprocess.run(command, check=True, capture_output=True, env=environment))
+def _beside_first_release(work: str, times: Sequence[float], target: float | None = None) -> Row:
+    return versus(work, times[0], releases.FIRST_RELEASE, times[1], target)
 
 
 def commands(folder: Path) -> Rows:
-    file, model = workloads.orders_file(folder, 1_000_000), folder / "shop.model"
-    yield alone("pricerec --help", _process(folder, "--help"))
-    yield alone("pricerec inspect, 1M lines", _process(folder, "inspect", file))
-    yield alone("pricerec fit, 1M lines", _process(folder, "fit", file, "--out", model))
-    yield alone("pricerec recommend, one customer", _process(folder, "recommend", model, "--users", "1"), 1.5)
-    yield alone("pricerec audit, 1M lines", _process(folder, "audit", file, "--out", folder))
+    def command(*words: Any) -> list[float]:
+        return releases.process_seconds(folder, releases.COMMAND, *words)
+
+    first_fit = releases.process_seconds(folder, releases.FIRST_FIT, repeats=1)
+    yield _beside_first_release("A first PUP fit, with compilation", first_fit, 2)
+    yield _beside_first_release("`pricerec --help`", command("--help"))
+    for lines, large in ((10_000, False), (1_000_000, True)):
+        file = workloads.orders_file(folder, lines)
+        fit, audit = ("fit", file, "--out", "shop.model"), ("audit", file, "--out", "audit")
+        for words in () if large else (fit, audit):  # compiles
+            releases.process_seconds(folder, releases.COMMAND, *words, repeats=1)
+        yield _beside_first_release(f"`pricerec inspect`, {lines:,} lines", command("inspect", file))
+        yield _beside_first_release(f"`pricerec fit`, {lines:,} lines", command(*fit), 2 if large else None)
+        yield _beside_first_release(f"`pricerec audit`, {lines:,} lines", command(*audit), 3 if large else None)
+
+    printed = [releases.output(copy, releases.LISTS, "shop.model").split() for copy in releases.copies(folder)]
+    everybody, one = ([float(times[place]) for times in printed] for place in (0, 1))
+    yield _beside_first_release("PriceBlend's lists for all 50,000 customers", everybody, 3)
+    yield *_beside_first_release("PriceBlend's list for one", one)[:4], alone("", one[0], 0.001)[4]
+    yield _beside_first_release("`pricerec recommend`, one customer", command("recommend", "shop.model", "--users", 1))
 
 
 def notebooks(folder: Path) -> Rows:
-    yield alone("make notebooks, empty cache", _process(folder, "reproduce", "--out", folder), 300)
+    times = releases.process_seconds(folder, releases.COMMAND, "reproduce")
+    yield *_beside_first_release("`make notebooks`, empty cache", times)[:4], alone("", times[0], 150)[4]
 
 
 GROUPS: dict[str, Callable[[Path], Rows]] = {

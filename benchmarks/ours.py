@@ -23,6 +23,7 @@ MODELS = {
     "NGCF, 1 layer": pr.NGCF(),
     "NGCF, 3 layers": pr.NGCF(layers=3),
     "DeepFM": pr.DeepFM(),
+    "LightGCN": pr.LightGCN(),
 }
 
 

@@ -20,6 +20,8 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "GC-MC": ("GCMC", {"gcn_output_dim": 64, "dropout_prob": 0.2}),
     "NGCF, 1 layer": ("NGCF", {"hidden_size_list": [64], "message_dropout": 0.2}),
     "NGCF, 3 layers": ("NGCF", {"hidden_size_list": [64] * 3, "message_dropout": 0.2}),
+    "LightGCN": ("LightGCN", {"n_layers": 2}),
+    # Last, since its ranking is timed too.
     "DeepFM": ("DeepFM", _FEATURES | {"mlp_hidden_size": [64, 32], "dropout_prob": 0.2}),
 }
 

@@ -31,7 +31,7 @@ def audit(files: list[Path], /, *, out: Path, repeats: bool = False, reading: Re
         require(file.is_file(), f"There is no file at {file}.")
     for name in ("report.html", *_TABLES):
         require_new_output(out / name, *files, reading.items, reading.orders)
-    print(f"Auditing {', '.join(file.name for file in files)}. A million lines take a few minutes.\n", flush=True)
+    print(f"Auditing {', '.join(file.name for file in files)}. A million lines take about a minute.\n", flush=True)
 
     notebook, dataset = find_notebook("16"), str(files[0].resolve())
     # The results hold customers' ids, so even unfinished ones stay in the folder that the user chose.

@@ -1,5 +1,6 @@
 """`pricerec fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,9 @@ import pricerec_core as pr
 from pricerec_core.commands.arguments import assignments, json_or_text, require_new_output
 from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions, source_of
 from pricerec_core.errors import InputError, call_with, require
+from pricerec_core.progress import working_on
+
+_CHECKED_CUSTOMERS = 10_000
 
 
 def _model_named(name: str, settings: dict[str, str]) -> Any:
@@ -21,6 +25,8 @@ def _model_named(name: str, settings: dict[str, str]) -> Any:
 
 def _check_ranker(model: Any, core: Any) -> str:
     split = core.split("global", repeats=model.lists_reorders, validate=False)
+    returning = split.test.select(split.test.users.isin(split.train.users)[split.test.rows["user"]])
+    split = replace(split, test=returning.sample_users(_CHECKED_CUSTOMERS))
     found, popular = (pr.evaluate(each.fit(split.train), split, 10) for each in (model, pr.ItemPop()))
     require(len(found), "No customer has both early and late purchases.")
     return (
@@ -59,17 +65,21 @@ def fit(
         (pr.read_purchases, _check_ranker) if isinstance(chosen, pr.Ranker) else (pr.read_ratings, _check_rater)
     )
     require_new_output(out, *files, reading.items, reading.orders)
-    data = call_with(read, source_of(files), **reading.keywords())
+    with working_on("Reading"):
+        data = call_with(read, source_of(files), **reading.keywords())
     print(data.report, flush=True)
     core = data.k_core(k := data.suitable_core())
     print(f"\nChecking {type(chosen).__name__}. {data.describe_core(core, k)}", flush=True)
     try:
-        print(check(chosen, core), flush=True)
+        with working_on("Checking"):
+            found = check(chosen, core)
+        print(found, flush=True)
     except InputError as error:
         print(f"The check is skipped. {error}")
     print(
         f"\nTraining on all {len(data):,} pairs, of {len(data.users):,} users and {len(data.items):,} items.",
         flush=True,
     )
-    chosen.fit(data).save(out)
+    with working_on("Training"):
+        chosen.fit(data).save(out)
     print(f"Saved {out}.")
