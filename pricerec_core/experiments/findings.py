@@ -78,6 +78,8 @@ def capitalised(statement: str) -> str:
 def _in_words(row: Any) -> str:
     if row.verdict == "smaller than published":
         return row.verdict + (", but above zero" if row.above_zero else ", and perhaps zero")
+    if row.verdict == "inconclusive" and (row.low > 0 or row.high < 0):
+        return "inconclusive, allowing for the number of comparisons"
     if row.verdict == "inconclusive" and row.detectable > 0:
         return f"inconclusive; could detect {_size(row.detectable, row.unit, sign='')}"
     return _word(row)
