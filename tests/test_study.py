@@ -89,6 +89,13 @@ def test_the_notebooks_check_fails_for_best_sellers_and_for_an_untrained_model(m
         assert_personal({"good": pr.PUP(epochs=6), "bad": model})
 
 
+def test_the_best_of_some_settings_is_chosen_on_validation_rows(study, small_split):
+    candidates = [pr.EASE(penalty=penalty) for penalty in (0.01, 30, 1e6)]
+    scores = [pr.evaluate(each.but().fit(small_split.train), small_split, 50, "validation") for each in candidates]
+    best = pd.Series([found["ndcg@50"].mean() for found in scores]).idxmax()
+    assert best != 0 and study("full").best_of(candidates, small_split) is candidates[best]
+
+
 def test_a_user_who_was_filtered_out_is_not_called_unknown():
     study = pr.Study("any", "simulated-purchases", reading={"users": 200, "items": 2000, "purchases_per_user": 30})
     study.data = study.everything.sample_users(20)

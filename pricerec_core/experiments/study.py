@@ -1,7 +1,7 @@
 """What a notebook works with: one data set under one profile, and a folder for what it finds."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -168,6 +168,11 @@ class Study:
             return stored_search(label, models[label], starts[label], split, trials, self.runner, folders)
 
         return Tuning.joined(self.runner.side_by_side(search, list(models)))
+
+    def best_of(self, candidates: Sequence[Any], split: Any) -> Any:
+        """The one of these unfitted ranking models that does best on the validation rows."""
+        models = {str(number): model for number, model in enumerate(candidates)}
+        return models[self.runner.run(models, split).best(list(models))]
 
     def run(self, models: Mapping[str, Any], split: Any) -> Results:
         results = self.runner.run(models, split, self.seeds)
