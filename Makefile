@@ -3,7 +3,10 @@ BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv-peers
 REPRODUCE := $(BIN)/pricerec reproduce
-RANKING := 01 02 03 04 05 06 07 08 09 14 15
+FULL := --profile full --out figures
+PAPER := --profile paper --out figures/paper
+# The search misses these, which do better on Complete Journey's validation rows.
+ALSO_TRY := 'also_try=[{"dropout": 0.0, "weight_decay": 3e-7, "learning_rate": 0.1, "alpha": 0.5}]'
 # Each test process gets one thread, so that the processes do not fight over the cores.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 
@@ -18,13 +21,16 @@ notebooks: $(READY)
 	$(REPRODUCE)
 
 figures: $(READY)
-	$(REPRODUCE) $(RANKING) --profile full --dataset complete-journey
-	$(REPRODUCE) $(RANKING) --profile full --dataset amazon-beauty
-	$(REPRODUCE) --profile full --dataset whisky
-	$(REPRODUCE) --profile full --dataset simulated-ratings
-	$(REPRODUCE) 04 --profile paper --dataset amazon-beauty --out figures/paper
-	$(REPRODUCE) 01 04 07 09 --profile paper --dataset yelp-2020 --out figures/paper -p seeds=1
-	$(REPRODUCE) 11 --profile paper --dataset whisky --out figures/paper
+	$(REPRODUCE) 01 02 03 $(FULL) --dataset yelp-2020
+	$(REPRODUCE) 04 08 09 $(PAPER) --dataset yelp-2020 -p seeds=1
+	$(REPRODUCE) 05 $(FULL) --dataset yelp-2020 -p own_searches=false -p seeds=1
+	$(REPRODUCE) 01 02 03 17 $(FULL) --dataset amazon-beauty
+	$(REPRODUCE) 05 $(FULL) --dataset amazon-beauty -p own_searches=false -p seeds=5
+	$(REPRODUCE) 06 07 $(FULL) --dataset amazon-beauty -p seeds=1
+	$(REPRODUCE) 15 $(FULL) --dataset amazon-beauty-whole
+	$(REPRODUCE) 01 02 03 05 15 17 $(FULL) --dataset complete-journey -p own_searches=false -p $(ALSO_TRY)
+	$(REPRODUCE) 10 11 12 13 $(FULL) --dataset whisky -p seeds=3
+	$(REPRODUCE) 10 $(FULL) --dataset amazon-games
 	$(MAKE) findings
 
 # Brings the README's tables and the notebooks' answers in line with figures/.

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 
 import pricerec_core as pr
-from pricerec_core.storage import notebook_folder
+from pricerec_core.storage import notebook_folder, published_folder
 from tests.helpers import ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(notebook_folder().glob("*.ipynb")), ids=lambda path: path.stem)
@@ -26,7 +26,7 @@ def test_committed_notebooks_ran_from_top_to_bottom_without_noise(path):
 
 @each_notebook
 def test_a_notebook_opens_with_a_stored_figure(path):
-    if path.stem != "16_audit_your_shop":  # its answer is about the reader's own data
+    if path.stem == "00_overview" or any(published_folder().glob(f"**/{path.stem}/")):
         answer = nbformat.read(path, 4).cells[1]
         assert answer.metadata.tags == ["stored"] and any("image/png" in output.data for output in answer.outputs)
 

@@ -51,7 +51,7 @@ def case(data, notebook, labels, metric, file=""):
     ("data", "notebook", "labels", "metric"),
     [
         case("complete-journey", "05_ablations", ["ItemPop"], "ndcg@50"),
-        case("amazon-beauty", "04_baselines", ["ItemKNN", "BPR-MF"], "ndcg@50", "amazon-beauty"),
+        case("amazon-beauty", "05_ablations", ["ItemPop", "PUP"], "ndcg@50", "amazon-beauty"),
         case("whisky", "12_earp_sentiment", ["ItemMean", "EARP-M"], "rmse", "redditwhiskeydatabase.parquet"),
     ],
 )

@@ -10,7 +10,7 @@ from pricerec_core.experiments import findings
 from pricerec_core.export import markdown_text
 from pricerec_core.storage import published_folder
 
-_NOTHING = "No result is stored. In a clone of the project, `make figures` computes the results."
+_NOTHING = "No result is stored for this notebook. Its `full` profile computes one."
 
 
 def _listed(names: Iterable[str]) -> str:
