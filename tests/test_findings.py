@@ -14,7 +14,7 @@ FIGURES = ROOT / "figures"
 
 def test_the_readme_agrees_with_the_stored_verdicts():
     page = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert readme.summary(findings.stored()) in page, "run make findings"
+    assert readme.summary(findings.stored()) in page and readme.table_2() in page, "run make findings"
     assert readme.up_to_date(page.replace("✗ contradicted", "✓ replicated")) == page
 
 

@@ -58,9 +58,9 @@ def simulated_split(size, effect, seed):
 
 
 def price_ablation_verdict(versions, split):
-    """The claim "price helps", as notebook 05 tests it."""
-    results = pr.Runner().run(versions, split, range(5))
-    results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(5))
+    """The claim "price helps", as notebook 05 tests it. Five seeds would find the planted effect in 3 sets of 5."""
+    results = pr.Runner().run(versions, split, range(10))
+    results |= pr.Runner().run({"placebo": versions["price"]}, split.shuffle_prices, range(10))
     return pr.judge([pr.Claim("Price helps", results.beats_placebo("price", "placebo"))])["verdict"][0]
 
 

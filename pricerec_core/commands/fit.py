@@ -25,7 +25,7 @@ def _model_named(name: str, settings: dict[str, str]) -> Any:
 
 def _check_ranker(model: Any, core: Any) -> str:
     split = core.split("global", repeats=model.lists_reorders, validate=False)
-    returning = split.test.select(split.test.users.isin(split.train.users)[split.test.rows["user"]])
+    returning = split.test.of_users(split.train.users)
     split = replace(split, test=returning.sample_users(_CHECKED_CUSTOMERS))
     found, popular = (pr.evaluate(each.fit(split.train), split, 10) for each in (model, pr.ItemPop()))
     require(len(found), "No customer has both early and late purchases.")

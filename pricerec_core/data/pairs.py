@@ -56,6 +56,10 @@ class Pairs:
             f"and {len(self) - len(core):,} of {len(self):,} pairs."
         )
 
+    def of_users(self, users: pd.Index) -> Self:
+        """The rows of those users who are among these ids."""
+        return self.select(self.users.isin(users)[self.rows["user"]])
+
     def sample_users(self, count: int) -> Self:
         """A fixed pseudo-random sample of users, with all their rows."""
         return self.select(np.isin(self.rows["user"], np.argsort(scramble(self.users))[:count]))

@@ -52,8 +52,12 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
     if not paths:
         return pd.DataFrame(columns=_WORDS + _FLAGS, dtype="str").astype(dict.fromkeys(_FLAGS, bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)
-    with_profile = rows["data"] + " (" + rows["profile"] + " profile)"
-    return rows.assign(source=rows["data"].where(rows["profile"] == "full", with_profile))
+    how = (
+        rows["profile"]
+        .map({"full": "", "paper": " at the published settings"})
+        .fillna(", " + rows["profile"] + " profile")
+    )
+    return rows.assign(source=rows["data"] + how)
 
 
 def _size(value: float | str, unit: str, sign: str = "+") -> str:
@@ -116,7 +120,7 @@ def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(shown, labels.to_numpy())
 
 
-def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:
+def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, [":--"] * len(header), *rows])
 
 
@@ -131,4 +135,4 @@ def verdict_table(claims: pd.DataFrame, notebooks: str = "") -> str:
         link = f"[{notebook[:2]}]({notebooks}{notebook}.ipynb)"
         statement = capitalised(claim) + (f" {_PRICE_MARK}" if found["about_price"].any() else "")
         rows.append([link, statement, *(cells.get(source, "") for source in sources)])
-    return _markdown(["", "Claim", *map(markdown_text, sources)], rows)
+    return markdown_table(["", "Claim", *map(markdown_text, sources)], rows)

@@ -139,9 +139,8 @@ class ValidationScore:
 
     def __init__(self, train: Purchases, validation: Purchases) -> None:
         require(validation.items.equals(train.items), "Training and validation rows must share a catalogue.")
-        known = validation.select(validation.users.isin(train.users)[validation.rows["user"]])
         self.train = train
-        self.users = known.sample_users(_STOPPING_USERS).users
+        self.users = validation.of_users(train.users).sample_users(_STOPPING_USERS).users
         seen = train.matrix(self.users)
         self.task = Task(validation.matrix(self.users) > seen, Candidates(seen))
         require(self.task.targets.nnz, "No training user buys a new item in the validation rows.")

@@ -66,7 +66,7 @@ class Groundwork:
         splits = list(cuts_of(train, settings.horizon, teaches_reorders))
 
         def lessons_at(split: Split) -> list[Lesson]:
-            returning = split.test.select(split.test.users.isin(split.train.users)[split.test.rows["user"]])
+            returning = split.test.of_users(split.train.users)
             if not len(returning):
                 return []
             future = returning.sample_users(_MOST_CUSTOMERS // len(splits))
