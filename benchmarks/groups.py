@@ -97,7 +97,8 @@ def serving(folder: Path) -> Rows:
         yield versus(f"Top-100 evaluation of {who}, {data}", ours["evaluate"], "implicit", theirs["evaluate"], 2)
         yield versus(f"Top 10 for {who}, {data}", ours["all"], "implicit", theirs["all"], 2)
         work = f"Top 10 for one user, {data}"
-        yield *versus(work, ours["one"], "implicit", theirs["one"])[:4], alone(work, ours["one"], 0.001)[4]
+        limit = None if "x10" in data else 0.001  # the target is for up to 20,000 items
+        yield *versus(work, ours["one"], "implicit", theirs["one"])[:4], alone(work, ours["one"], limit)[4]
 
 
 def bpr(folder: Path) -> Rows:
