@@ -35,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments: The words after `pricerec`. By default, those of this process.
     """
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    logging.getLogger("pricerec.reading").setLevel(logging.ERROR)  # the commands print the reader's whole report
+    reader_log = logging.getLogger("pricerec.reading")
+    reader_log.disabled = True  # the commands print the reader's whole report
     atexit.register(gc.freeze)  # spares a last sweep of every imported object, a sixth of a short command's time
     # Left to itself SIGTERM ends Python on the spot, with a kernel still running and unfinished files on disk.
     earlier_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -53,4 +54,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
+        reader_log.disabled = False
         signal.signal(signal.SIGTERM, earlier_handler)
