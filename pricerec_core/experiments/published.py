@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import Image, Markdown, display
 
+from pricerec_core import plots
 from pricerec_core.experiments import findings
 from pricerec_core.export import markdown_text
 from pricerec_core.storage import published_folder
@@ -34,6 +35,7 @@ class Published:
         display(Markdown("\n\n".join(parts) or _NOTHING))
 
     def verdicts(self) -> None:
+        plots.use_style()
         for source, verdicts in self.claims.groupby("source", sort=False):
             display(Markdown(f"**Result on {markdown_text(str(source))}**"), findings.readable(verdicts))
 
@@ -73,4 +75,5 @@ class Published:
     @staticmethod
     def table(path: str) -> None:
         if (published_folder() / path).exists():
+            plots.use_style()
             display(pd.read_csv(published_folder() / path, index_col=0).rename_axis(None))
