@@ -192,9 +192,9 @@ def test_blends_scored_side_by_side_score_as_they_do_alone():
     groundwork = pr.PriceBlend().groundwork(split.train)
     cases = [((), split.train), (("price",), split.train), ((), split.train.shuffle_prices())]
     models = [pr.PriceBlend(without=parts).fit_on(groundwork, train) for parts, train in cases]
-    for together, (parts, train) in zip(score_blends(models, split, 10), cases, strict=True):
+    for together, (parts, train) in zip(score_blends(models, split, 5), cases, strict=True):
         alone = pr.PriceBlend(without=parts).fit(train)
-        expected = score(alone, split, 10).join(ndcg_by_sales(alone, split, 10, {"new products": (0, 0)}))
+        expected = score(alone, split, 5).join(ndcg_by_sales(alone, split, 10, {"new products": (0, 0)}))
         pd.testing.assert_frame_equal(together, expected)
     with pytest.raises(pr.InputError, match="other settings"):
         pr.PriceBlend(without=("trend",)).fit_on(groundwork, split.train)

@@ -128,14 +128,14 @@ def _scores_of(lists: Lists, list_length: int) -> pd.DataFrame:
 
 
 def score_blends(models: list[pr.PriceBlend], split: pr.Split, list_length: int) -> list[pd.DataFrame]:
-    """`score` for models of one groundwork, and the column `new products`: NDCG among those with no early sale."""
+    """`score` for models of one groundwork, and the column `new products`: NDCG@10 among those with no early sale."""
     tasks = [make_task(split), *tasks_by_sales(split, [(0, 0)])]
     score_rows = partial(pr.PriceBlend.score_side_by_side, models)
     tables = []
     for lists, among_new in rank_side_by_side(
         models, score_rows, split.train, split.train.users, tasks, _MEASURED_RANKS
     ):
-        of_new = measure(among_new, ["ndcg"], [list_length]).set_axis(["new products"], axis=1)
+        of_new = measure(among_new, ["ndcg"], [LIST_LENGTH]).set_axis(["new products"], axis=1)
         tables.append(_scores_of(lists, list_length).join(of_new))
     return tables
 
