@@ -48,7 +48,8 @@ def stored(folder: str | Path = "", notebook: str = "[0-9][0-9]_*") -> pd.DataFr
         notebook: A pattern of notebooks' names.
     """
     paths = sorted(Path(folder or published_folder()).glob(f"**/{notebook}/claims.csv"))
-    paths.sort(key=lambda path: (*_NEAREST_FIRST, path.parents[1].name).index(path.parents[1].name))
+    places = {data: place for place, data in enumerate(_NEAREST_FIRST)}
+    paths.sort(key=lambda path: places.get(path.parents[1].name, len(places)))
     if not paths:
         return pd.DataFrame(columns=_WORDS + _FLAGS, dtype="str").astype(dict.fromkeys(_FLAGS, bool))
     rows = pd.concat(map(read_claims, paths), ignore_index=True)
