@@ -7,6 +7,7 @@ from sklearn.metrics import ndcg_score, recall_score
 
 import pricerec_core as pr
 from pricerec_core.kernels import top_items
+from pricerec_core.kernels.scoring import dot_products
 from tests.helpers import Fixed, purchases, split_of
 
 
@@ -107,3 +108,10 @@ def test_bad_arguments(options):
 def test_a_model_of_another_catalogue_is_refused(small_split):
     with pytest.raises(pr.InputError, match="another catalogue"):
         pr.evaluate(pr.ItemPop().fit(purchases([("u", "a")])), small_split)
+
+
+@given(st.integers(0, 5), st.integers(1, 400), st.sampled_from("CF"))
+def test_dot_products_by_tile_equal_the_plain_product(users, items, order):
+    rng = np.random.default_rng(0)
+    user_vectors, item_vectors = rng.normal(size=(users, 7)), np.asarray(rng.normal(size=(items, 7)), order=order)
+    np.testing.assert_allclose(dot_products(user_vectors, item_vectors), user_vectors @ item_vectors.T, atol=1e-12)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pricerec_core.data.ids import digest, drop_unused, encode, scramble
+from pricerec_core.data.ids import digest, drop_unused, encode, is_among, scramble
 from pricerec_core.data.pairs import Pairs, least_rows, sort_by_pair
 from pricerec_core.data.report import Report
 from pricerec_core.errors import InputError, require
@@ -274,7 +274,7 @@ class Split:
         return digest(pd.Index([*parts, str(self.repeats), *["refits"] * self.refits]))
 
     def summary(self) -> pd.Series:
-        tested = self.test.users.isin(self.train.users)
+        tested = is_among(self.test.users, self.train.users)
         counts = {
             "training pairs": len(self.train),
             "validation pairs": len(self.validation),

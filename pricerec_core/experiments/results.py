@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pricerec_core.data.ids import is_among
 from pricerec_core.errors import require
 from pricerec_core.experiments.contrasts import Contrast, contrast
 from pricerec_core.experiments.summaries import intervals
@@ -65,7 +66,7 @@ class Results:
     def intervals(self, metric: str = "ndcg@50", users: pd.Index | None = None) -> pd.DataFrame:
         """A row a label: the mean and its 95% interval, over users and seeds."""
         values = {label: self.per_user(label, metric) for label in self.runs}
-        chosen = {label: rows if users is None else rows[rows.index.isin(users)] for label, rows in values.items()}
+        chosen = {label: rows if users is None else rows[is_among(rows.index, users)] for label, rows in values.items()}
         return intervals({label: contrast(label, rows) for label, rows in chosen.items()})
 
     def compare(

@@ -7,6 +7,7 @@ from numba.extending import get_cython_function_address
 from scipy import sparse
 
 from pricerec_core.errors import require
+from pricerec_core.kernels.scoring import walk
 
 
 def _lapack(routine: str, matrix: np.ndarray) -> bool:
@@ -22,8 +23,8 @@ def inverse_gram(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     """(rows rows' + penalty I)⁻¹, made and inverted in one dense matrix."""
     count, columns = rows.shape[0], rows.T.tocsr()
     gram = np.empty((count, count), np.float32)
-    for first in range(0, count, 1024):
-        (rows[first : first + 1024] @ columns).toarray(out=gram[first : first + 1024])
+    for first in range(0, count, 256):
+        gram[first : first + 256] = walk(rows[first : first + 256], columns)[0]
     gram[np.diag_indices(count)] += penalty
     is_solved = _lapack("spotrf", gram) and _lapack("spotri", gram)
     require(is_solved, f"A penalty of {penalty} is too small to solve this data. Raise penalty.")

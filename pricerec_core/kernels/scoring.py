@@ -9,6 +9,24 @@ from pricerec_core.kernels.simd import prefetch, split_float
 CSR = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rows' starts, the columns and the values
 _PREFETCHED_ENTRIES, _ROWS_AHEAD = 100, 2
 _LN_2 = np.log(2)
+_ITEMS_PER_TILE = 128
+
+
+def dot_products(user_vectors: np.ndarray, item_vectors: np.ndarray) -> np.ndarray:
+    """`user_vectors @ item_vectors.T`, a tile of items at a time.
+
+    For a large product OpenBLAS first copies the item vectors and clears the result. For a small one it need not.
+    """
+    (users, width), tiles = user_vectors.shape, len(item_vectors) // _ITEMS_PER_TILE
+    if users == 1:
+        return user_vectors @ item_vectors.T
+    scores = np.empty((users, len(item_vectors)), np.result_type(user_vectors, item_vectors))
+    tiled = tiles * _ITEMS_PER_TILE
+    item_tiles = item_vectors[:tiled].reshape(tiles, _ITEMS_PER_TILE, width).swapaxes(1, 2)
+    score_tiles = scores[:, :tiled].reshape(users, tiles, _ITEMS_PER_TILE).swapaxes(0, 1)
+    np.matmul(user_vectors, item_tiles, out=score_tiles)
+    scores[:, tiled:] = user_vectors @ item_vectors[tiled:].T
+    return scores
 
 
 @serial
@@ -36,11 +54,10 @@ def _add_rows(sums: np.ndarray, rows: np.ndarray, weights: np.ndarray, matrix: C
 
 
 @serial
-def _walk(baskets: CSR, links: CSR, steps: int) -> np.ndarray:
+def _walk(baskets: CSR, links: CSR, items: int, steps: int) -> np.ndarray:
     starts, columns, values = baskets
-    items = len(links[0]) - 1
     result = np.empty((steps, len(starts) - 1, items), np.float32)
-    reached, weights = np.empty(items + 1, np.int32), np.empty(items + 1, np.float32)
+    reached, weights = np.empty(len(links[0]), np.int32), np.empty(len(links[0]), np.float32)
     for row in range(len(starts) - 1):
         count = starts[row + 1] - starts[row]
         for nth in range(count):
@@ -58,9 +75,9 @@ def _walk(baskets: CSR, links: CSR, steps: int) -> np.ndarray:
 
 
 def walk(baskets: sparse.csr_array, links: sparse.csr_array, steps: int = 1) -> np.ndarray:
-    """`baskets @ links`, that times `links` again, and so on. scipy's sparse results would be far slower."""
+    """`baskets @ links`, that times a square `links` again, and so on. scipy's sparse results would be far slower."""
     own = baskets.indptr.astype(np.int64), baskets.indices.astype(np.int64), baskets.data.astype(np.float32)
-    return _walk(own, (links.indptr, links.indices, links.data), steps)
+    return _walk(own, (links.indptr, links.indices, links.data), links.shape[1], steps)
 
 
 @inlined

@@ -10,6 +10,7 @@ from pricerec_core.data.graph import Nodes
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import Diverged, InputError
 from pricerec_core.kernels.design import Optimiser
+from pricerec_core.kernels.scoring import dot_products
 from pricerec_core.metrics.ranking import ValidationScore
 from pricerec_core.models.fitted import Fitted, FittedRecord
 from pricerec_core.models.network import TorchTrainer, Trainable
@@ -114,7 +115,7 @@ class TorchRanker(Ranker):
         self.user_vectors, self.item_vectors = outputs
 
     def score_rows(self, users: np.ndarray) -> np.ndarray:
-        return self.user_vectors[users] @ self.item_vectors.T
+        return dot_products(self.user_vectors[users], self.item_vectors)
 
     def optimiser(self, pairs: int) -> Optimiser:
         grown = default_batch(pairs)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pricerec_core.data.ids import id_list, locate
+from pricerec_core.data.ids import id_list, is_among, locate
 from pricerec_core.data.known import Known
 from pricerec_core.data.purchases import NO_CATEGORY
 from pricerec_core.errors import InputError, require
@@ -56,7 +56,7 @@ class Shelf:
             ids = self.exclude.get("item") if isinstance(self.exclude, pd.DataFrame) else self.exclude
             require(ids is not None, "The table of items to exclude has no column named 'item'.")
             excluded = id_list(ids)
-            is_offered &= ~(products.ids.isin(excluded) | products.parents.isin(excluded))
+            is_offered &= ~(is_among(products.ids, excluded) | is_among(products.parents, excluded))
         return Offer(products, is_offered, k)
 
 
@@ -102,7 +102,7 @@ def for_basket(
     ids = id_list(basket)
     items = products.ids.get_indexer(ids)
     if (items < 0).any():
-        items = np.r_[items[items >= 0], np.flatnonzero(products.parents.isin(ids[items < 0]))]
+        items = np.r_[items[items >= 0], np.flatnonzero(is_among(products.parents, ids[items < 0]))]
     require((items < products.scored).any(), "The model knows none of the items in the basket.")
     counts = _counts(items, products)
     scored = score(counts[:, : products.scored])

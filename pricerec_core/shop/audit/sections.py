@@ -12,6 +12,7 @@ import pandas as pd
 from IPython.display import HTML
 
 import pricerec_core as pr
+from pricerec_core.data.ids import is_among
 from pricerec_core.shop.audit import findings, tiers
 from pricerec_core.shop.audit.layout import fill
 from pricerec_core.shop.audit.steps import Export, next_steps
@@ -132,7 +133,7 @@ def _typical_customers(overall: pd.DataFrame) -> pd.DataFrame:
 def example_lists(orders: pr.Purchases, recommended: pd.DataFrame, customers: pd.DataFrame) -> HTML:
     """A few customers' lists, and how all the lists compare with what people buy."""
     products = _products(orders)
-    has_list = customers[(customers["scope"] == "overall") & customers["user"].isin(recommended["user"].unique())]
+    has_list = customers[(customers["scope"] == "overall") & is_among(customers["user"], recommended["user"])]
     examples = []
     for customer in _typical_customers(has_list).itertuples():
         own_rows = orders.rows[orders.rows["user"] == orders.users.get_loc(customer.user)].nlargest(3, "time")
