@@ -9,6 +9,7 @@ import pytest
 
 import pricerec_core as pr
 from pricerec_core.experiments.checks import assert_personal
+from pricerec_core.experiments.deepfm_candidates import with_best_deepfm
 from pricerec_core.storage import published_folder
 
 
@@ -105,3 +106,11 @@ def test_a_user_who_was_filtered_out_is_not_called_unknown():
 
 def test_no_experiment_replaces_a_published_result_unless_it_is_sent_there():
     assert not pr.Study("02_cwtp_entropy", "complete-journey", "full").folder.is_relative_to(published_folder())
+
+
+def test_only_a_profile_that_searches_lets_deepfm_take_the_settings_of_a_better_fm(study, small_split):
+    tuned = {"FM": pr.FM(batch_size=64), "DeepFM": pr.DeepFM(epochs=1, learning_rate=1e-9)}
+    best = with_best_deepfm(study("full"), tuned, small_split)["DeepFM"]
+    assert best.get_params() == pr.DeepFM.like(tuned["FM"]).get_params()
+    for profile in ("quick", "paper"):
+        assert with_best_deepfm(study(profile), tuned, small_split)["DeepFM"] is tuned["DeepFM"]
