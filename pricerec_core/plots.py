@@ -57,6 +57,9 @@ def panels(count: int = 1, height: float = 3.4, width: float = 4.4, **options: b
 def log_scale(axis: Axes) -> None:
     """A logarithmic x axis with plain numbers, since mathematical text is switched off."""
     axis.set_xscale("log")
+    lowest, highest = axis.dataLim.intervalx
+    if highest < 30 * lowest:  # too short a range for two powers of ten
+        axis.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
     axis.xaxis.set_major_formatter("{x:,g}")
     axis.xaxis.set_minor_formatter(ticker.NullFormatter())
 

@@ -77,7 +77,7 @@ def test_each_data_set_gets_the_wording_that_its_verdict_makes_true():
     ]
     published.claims = pd.DataFrame(rows, columns=["source", "verdict", "above_zero"]).assign(claim="x")
     assert published.meaning("x", holds="it works", fails="it fails", smaller="it works a little") == (
-        "On A, it works. On B and C, it fails. On D, it works a little. On E, the data cannot tell whether it works."
+        "On A, it works. On B and on C, it fails. On D, it works a little. On E, the data cannot tell whether it works."
     )
 
 

@@ -32,6 +32,13 @@ def test_a_notebook_opens_with_a_stored_figure(path):
 
 
 @each_notebook
+def test_the_code_of_a_stored_answer_is_folded_since_it_holds_the_wording_of_every_verdict(path):
+    for cell in nbformat.read(path, 4).cells:
+        if cell.metadata.get("tags") == ["stored"]:
+            assert cell.metadata.jupyter.source_hidden
+
+
+@each_notebook
 def test_links_between_notebooks_lead_somewhere(path):
     prose = " ".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
     targets = [(path.parent / link).resolve() for link in re.findall(r"\]\((?!http)([^)#]+)", prose)]

@@ -72,7 +72,14 @@ def gather_claims(folder: Path) -> None:
 def _size(value: float | str, unit: str, sign: str = "+") -> str:
     if isinstance(value, str) or np.isnan(value):
         return value if isinstance(value, str) else ""
-    return f"{value:{sign}.1f}%" if unit == "%" and abs(value) >= 0.5 else f"{value:{sign}.2g}{unit}"
+    digits = ".1f" if unit == "%" and abs(value) >= 0.5 else ".2g"
+    return f"{value:{sign}{digits}}{unit}".replace("-", "−")
+
+
+def _p_value(p: float) -> str:
+    if np.isnan(p):
+        return ""
+    return "<0.0001" if p < 0.0001 else f"{p:.2g}"
 
 
 def _word(row: Any) -> str:
@@ -80,7 +87,7 @@ def _word(row: Any) -> str:
     return "holds" if row.ours and row.verdict == "replicated" else row.verdict
 
 
-def _seeds_caveat(row: Any) -> str:
+def seeds_caveat(row: Any) -> str:
     return " (one seed)" if row.seeds == 1 else ""
 
 
@@ -100,7 +107,7 @@ def _in_words(row: Any) -> str:
 
 def in_a_sentence(row: Any) -> str:
     """A stored verdict with its numbers."""
-    verdict = f"{_MARKS[row.verdict]} **{_in_words(row)}**{_seeds_caveat(row)}."
+    verdict = f"{_MARKS[row.verdict]} **{_in_words(row)}**{seeds_caveat(row)}."
     if np.isnan(row.estimate):
         return verdict
     estimate, low, high, published = (_size(x, row.unit) for x in (row.estimate, row.low, row.high, row.published))
@@ -109,7 +116,7 @@ def in_a_sentence(row: Any) -> str:
 
 
 def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """The verdicts of one notebook, as it shows them."""
+    """The verdicts of one notebook, as it shows them, less any column that would be empty."""
     shown = []
     rows: Iterable[Any] = verdicts.itertuples()
     for row in rows:
@@ -121,12 +128,13 @@ def readable(verdicts: pd.DataFrame) -> pd.DataFrame:
                 "estimate": _size(row.estimate, row.unit),
                 "95% interval": " to ".join(filter(None, ends)),
                 "deciding comparison": row.comparison,
-                "t-test p": round(row.t_test_p, 4),
+                "t-test p": _p_value(row.t_test_p),
                 "evidence about price": "yes" if row.about_price else "no",
             }
         )
     labels = verdicts["claim"].mask(verdicts["ours"], "Ours: " + verdicts["claim"])
-    return pd.DataFrame(shown, labels.to_numpy())
+    table = pd.DataFrame(shown, labels.to_numpy())
+    return table.loc[:, (table != "").any()]
 
 
 def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -140,7 +148,7 @@ def verdict_table(claims: pd.DataFrame, notebooks: str = "") -> str:
     sources, rows = list(claims["source"].unique()), []
     in_order = claims.sort_values("notebook", kind="stable")
     for (notebook, claim), found in in_order.groupby(["notebook", "claim"], sort=False):
-        cells = {row.source: f"{_MARKS[row.verdict]} {_word(row)}{_seeds_caveat(row)}" for row in found.itertuples()}
+        cells = {row.source: f"{_MARKS[row.verdict]} {_word(row)}{seeds_caveat(row)}" for row in found.itertuples()}
         link = f"[{notebook[:2]}]({notebooks}{notebook}.ipynb)"
         statement = capitalised(claim) + (f" {_PRICE_MARK}" if found["about_price"].any() else "")
         rows.append([link, statement, *(cells.get(source, "") for source in sources)])

@@ -14,9 +14,10 @@ from pricerec_core.storage import published_folder
 _NOTHING = "No result is stored for this notebook. Its `full` profile computes one."
 
 
-def _listed(names: Iterable[str]) -> str:
+def _on_each(names: Iterable[str]) -> str:
+    """Each has its own "on", since a name may hold a comma."""
     *first, last = map(markdown_text, names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"On {', on '.join(first)} and on {last}" if first else f"On {last}"
 
 
 class Published:
@@ -37,7 +38,8 @@ class Published:
     def verdicts(self) -> None:
         plots.use_style()
         for source, verdicts in self.claims.groupby("source", sort=False):
-            display(Markdown(f"**Result on {markdown_text(str(source))}**"), findings.readable(verdicts))
+            heading = f"**Result on {markdown_text(str(source))}**{findings.seeds_caveat(verdicts.iloc[0])}"
+            display(Markdown(heading), findings.readable(verdicts))
 
     def meaning(self, claim: str, holds: str, fails: str, smaller: str = "", unclear: str = "") -> str:
         """Sentences on a claim. Each wording is used for those data sets whose verdict makes it true.
@@ -60,7 +62,7 @@ class Published:
         }
         wording = found["verdict"].mask(is_smaller, "smaller").map(wordings)
         sources = found["source"].groupby(wording, sort=False)
-        return " ".join(f"On {_listed(names)}, {text}." for text, names in sources)
+        return " ".join(f"{_on_each(names)}, {text}." for text, names in sources)
 
     @staticmethod
     def say(*paragraphs: str) -> None:
