@@ -45,6 +45,19 @@ def test_no_search_ends_below_its_start_and_settings_that_diverge_are_passed_ove
     assert trials["validation ndcg@50"].isna().sum() == 1
 
 
+def test_a_rating_model_that_diverges_in_one_trial_is_still_tuned():
+    class Brittle(pr.PMF):
+        def search_grids(self):
+            return [{"gamma": (0.001, 0.08, 1.0)}]
+
+        def learn(self, train):
+            super().learn(train)
+            self.P *= np.nan if self.gamma == 0.001 else 1
+
+    best, trials = pr.tune({"m": Brittle()}, pr.simulate_ratings(users=30, items=60).split(0.8))
+    assert trials["rmse"].isna().sum() == 1 and best["m"].gamma != 0.001
+
+
 def test_a_trial_whose_short_run_is_outside_the_best_third_is_not_trained_in_full(small_split):
     runner = pr.Runner()
     trials = pr.tune({"m": pr.BPRMF(epochs=61, dim=8)}, small_split, 12, runner).trials

@@ -9,7 +9,7 @@ import pandas as pd
 from pricerec_core.data.ids import id_list
 from pricerec_core.data.known import KnownRatings
 from pricerec_core.data.ratings import Ratings
-from pricerec_core.errors import require
+from pricerec_core.errors import Diverged, require
 from pricerec_core.models.base import Model
 from pricerec_core.models.fitted import Fitted, FittedRecord
 
@@ -82,5 +82,6 @@ class Rater(Model):
         known, both_known = self.known, (user >= 0) & (item >= 0)
         stars = np.select([user >= 0, item >= 0], [known.user_means[user], known.item_means[item]], known.mean)
         stars[both_known] = self.predict_rows(user[both_known], item[both_known]) + self.correction
-        require(np.isfinite(stars).all(), f"{type(self).__name__} diverged. Raise its penalties, such as gamma.")
+        if not np.isfinite(stars).all():
+            raise Diverged(f"{type(self).__name__} diverged. Raise its penalties, such as gamma.")
         return np.interp(stars, self.star_range, known.scale)  # which also clips them
