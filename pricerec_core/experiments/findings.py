@@ -72,8 +72,11 @@ def gather_claims(folder: Path) -> None:
 def _size(value: float | str, unit: str, sign: str = "+") -> str:
     if isinstance(value, str) or np.isnan(value):
         return value if isinstance(value, str) else ""
-    digits = ".1f" if unit == "%" and abs(value) >= 0.5 else ".2g"
-    return f"{value:{sign}{digits}}{unit}".replace("-", "−")
+    if unit == "%" and abs(value) >= 0.5:
+        number = f"{value:{sign}.1f}"
+    else:
+        number = np.format_float_positional(value, precision=2, fractional=False, trim="-", sign=bool(sign))
+    return number.replace("-", "−") + unit
 
 
 def _p_value(p: float) -> str:
