@@ -21,16 +21,16 @@ notebooks: $(READY)
 	$(REPRODUCE)
 
 figures: $(READY)
-	$(REPRODUCE) 01 02 03 $(FULL) --dataset yelp-2020
-	$(REPRODUCE) 04 07 08 09 $(PAPER) --dataset yelp-2020 -p seeds=1
+	$(REPRODUCE) 01 02 03 04 $(FULL) --dataset yelp-2020
+	$(REPRODUCE) 07 08 09 $(PAPER) --dataset yelp-2020
 	$(REPRODUCE) 05 $(FULL) --dataset yelp-2020 -p own_searches=false -p seeds=1
-	$(REPRODUCE) 01 02 03 17 $(FULL) --dataset amazon-beauty
+	$(REPRODUCE) 01 02 03 06 07 14 17 $(FULL) --dataset amazon-beauty
 	$(REPRODUCE) 05 $(FULL) --dataset amazon-beauty -p own_searches=false -p seeds=5
-	$(REPRODUCE) 06 07 $(FULL) --dataset amazon-beauty -p seeds=1
 	$(REPRODUCE) 15 $(FULL) --dataset amazon-beauty-whole
-	$(REPRODUCE) 01 02 03 05 15 17 $(FULL) --dataset complete-journey -p own_searches=false -p $(ALSO_TRY)
+	$(REPRODUCE) 01 02 03 15 17 $(FULL) --dataset complete-journey
+	$(REPRODUCE) 05 $(FULL) --dataset complete-journey -p own_searches=false -p $(ALSO_TRY) -p seeds=5
 	$(REPRODUCE) 10 11 12 13 $(FULL) --dataset whisky -p seeds=3
-	$(REPRODUCE) 10 $(FULL) --dataset amazon-games
+	$(REPRODUCE) 10 11 12 13 $(FULL) --dataset amazon-games -p seeds=3
 	$(MAKE) findings
 
 # Brings the README's tables and the notebooks' answers in line with figures/.

@@ -50,6 +50,7 @@ def case(data, notebook, labels, metric, file=""):
 @pytest.mark.parametrize(
     ("data", "notebook", "labels", "metric"),
     [
+        case("yelp-2020", "04_baselines", ["ItemPop", "RP3beta"], "ndcg@50", "yelp-2020"),
         case("complete-journey", "05_ablations", ["ItemPop"], "ndcg@50"),
         case("amazon-beauty", "05_ablations", ["ItemPop", "PUP"], "ndcg@50", "amazon-beauty"),
         case("whisky", "12_earp_sentiment", ["ItemMean", "EARP-M"], "rmse", "redditwhiskeydatabase.parquet"),

@@ -139,3 +139,9 @@ def test_the_table_says_what_a_verdict_leaves_open():
     shown = readable(pr.judge(claims))
     assert shown["verdict"].tolist() == ["smaller than published, but above zero", "inconclusive; could detect 2.8%"]
     assert shown["evidence about price"].tolist() == ["no", "yes"]
+
+
+def test_a_gain_below_zero_that_its_correction_saves_from_contradiction_is_not_called_zero():
+    barely_below = [between(-4, -0.01), between(-1, 3)]
+    shown = readable(pr.judge([pr.Claim("a", barely_below, 30)]))
+    assert shown["verdict"].item() == "smaller than published, and perhaps reversed"

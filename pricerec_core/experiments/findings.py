@@ -99,6 +99,8 @@ def capitalised(statement: str) -> str:
 
 
 def _in_words(row: Any) -> str:
+    if row.verdict == "smaller than published" and row.high < 0:  # but too many comparisons to call it contradicted
+        return "smaller than published, and perhaps reversed"
     if row.verdict == "smaller than published":
         return row.verdict + (", but above zero" if row.above_zero else ", and perhaps zero")
     if row.verdict == "inconclusive" and (row.low > 0 or row.high < 0):
