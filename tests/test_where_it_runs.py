@@ -100,6 +100,7 @@ def test_a_first_fit_says_that_it_compiles_and_can_be_interrupted(package_copy):
     script = """
 import os, signal, numba.core.codegen, pricerec_core as pr
 os.environ["PRICEREC_PROGRESS"] = "text"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
 library = numba.core.codegen.JITCodeLibrary
 hook = library._object_compiled_hook.__func__
 def interrupted_in_llvm(cls, module, code):
