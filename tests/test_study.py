@@ -9,7 +9,7 @@ import pytest
 
 import pricerec_core as pr
 from pricerec_core.experiments.checks import assert_personal
-from pricerec_core.experiments.deepfm_candidates import with_best_deepfm
+from pricerec_core.experiments.final_round import final_round
 from pricerec_core.storage import published_folder
 
 
@@ -110,7 +110,16 @@ def test_no_experiment_replaces_a_published_result_unless_it_is_sent_there():
 
 def test_only_a_profile_that_searches_lets_deepfm_take_the_settings_of_a_better_fm(study, small_split):
     tuned = {"FM": pr.FM(batch_size=64), "DeepFM": pr.DeepFM(epochs=1, learning_rate=1e-9)}
-    best = with_best_deepfm(study("full"), tuned, small_split)["DeepFM"]
-    assert best.get_params() == pr.DeepFM.like(tuned["FM"]).get_params()
+    best = final_round(study("full"), tuned, small_split)["DeepFM"]
+    schedule = {"decay_at": best.decay_at, "patience": best.patience}
+    assert best.get_params() == pr.DeepFM.like(tuned["FM"]).but(**schedule).get_params()
     for profile in ("quick", "paper"):
-        assert with_best_deepfm(study(profile), tuned, small_split)["DeepFM"] is tuned["DeepFM"]
+        assert final_round(study(profile), tuned, small_split)["DeepFM"] is tuned["DeepFM"]
+
+
+def test_the_final_round_trains_to_the_end_a_winner_that_stopped_too_soon(study, small_split):
+    hasty = pr.BPRMF(epochs=20, batch_size=64, learning_rate=0.003, decay_at=(0.05, 0.05), patience=1)
+    tuned = {"FM": pr.FM(epochs=1), "DeepFM": pr.DeepFM(epochs=1), "BPR-MF": hasty, "EASE": pr.EASE()}
+    best = final_round(study("full"), tuned, small_split)
+    assert best["BPR-MF"].get_params() == hasty.but(decay_at=(0.8, 0.9), patience=None).get_params()
+    assert best["EASE"] is tuned["EASE"]
