@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks import releases, workloads
 from benchmarks.probe import RANKED_USERS, Result
 from benchmarks.releases import ROOT
+from pricerec_core.models.lazy_torch import torch
 
 PEERS = ROOT / ".venv-peers" / "bin" / "python"
 _ONE_LIST = 0.001  # the target, in seconds, for up to 20,000 items
@@ -74,6 +75,21 @@ def recbole(folder: Path) -> Rows:
         ours, theirs = measure("ours.epochs", file, *targets), measure("peer_recbole.epochs", file)
         for name, target in targets.items():
             yield versus(f"{name} epoch, {data}", ours[name], "RecBole", theirs[name], target)
+
+
+def cuda(folder: Path) -> Rows:
+    """No rows where torch sees no GPU."""
+    if not torch.cuda.is_available():
+        return
+    names = ("PUP", "BPR-MF", "FM", "GC-MC", "NGCF", "LightGCN", "DeepFM")
+    for data in ("yelp-size", "yelp-size-x10"):
+        file = workloads.save_split(folder, data)
+        on_gpu, on_cpu = measure("ours.cuda_epochs", file, *names), measure("ours.epochs", file, *names)
+        for name in names:
+            yield versus(f"{name} epoch on a GPU, {data}", on_gpu[name], "CPU", on_cpu[name])
+    file = workloads.ratings_file(folder, 1_000_000)
+    on_gpu, on_cpu = measure("ours.earp_fit", file, "cuda"), measure("ours.earp_fit", file)
+    yield versus("EARP-M on a GPU, 1M ratings", on_gpu, "CPU", on_cpu)
 
 
 def serving(folder: Path) -> Rows:
@@ -172,5 +188,5 @@ def notebooks(folder: Path) -> Rows:
 
 GROUPS: dict[str, Callable[[Path], Rows]] = {
     group.__name__: group
-    for group in (commands, table_2, notebooks, serving, pup, recbole, bpr, ratings, reading, functions)
+    for group in (commands, table_2, notebooks, serving, pup, recbole, bpr, ratings, reading, functions, cuda)
 }

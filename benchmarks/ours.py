@@ -49,6 +49,12 @@ def epochs(data: str, *names: str) -> Result:
     return {name: _epoch(MODELS[name], data, train) for name in names}
 
 
+def cuda_epochs(data: str, *names: str) -> Result:
+    """Copying a batch to the GPU waits for the step before it, so the clock is at most one step ahead."""
+    train = workloads.load_split(data).train
+    return {name: _epoch(MODELS[name].but(device="cuda"), data, train) for name in names}
+
+
 def _barely_fitted(model: Any, train: pr.Purchases) -> Any:
     return model.where_it_applies(epochs=1, batch_size=len(train) // 10).fit(train)
 
@@ -102,8 +108,8 @@ def _rating_fit(model: Any, train: Any, test: Any) -> Result:
     return {"seconds": seconds(lambda: model.fit(train)), "RMSE": pr.evaluate_ratings(model, test)["rmse"]}
 
 
-def earp_fit(file: str) -> Result:
-    return _rating_fit(pr.EARP(), *_ratings(file))
+def earp_fit(file: str, device: str = "cpu") -> Result:
+    return _rating_fit(pr.EARP(device=device), *_ratings(file))
 
 
 def rating_time_to(file: str, name: str, rmse: str) -> Result:
