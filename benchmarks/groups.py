@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import torch
+
 from benchmarks import releases, workloads
 from benchmarks.probe import RANKED_USERS, Result
 from benchmarks.releases import ROOT
-from pricerec_core.models.lazy_torch import torch
 
 PEERS = ROOT / ".venv-peers" / "bin" / "python"
 _ONE_LIST = 0.001  # the target, in seconds, for up to 20,000 items

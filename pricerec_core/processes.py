@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-Result = TypeVar("Result")
 # Each holds its own copy of torch and of the data.
 _MOST_PROCESSES = 8
 
@@ -17,12 +15,12 @@ def usable_cores() -> int:
     return min(cpu_count(), int(allowed)) if allowed.isdigit() and int(allowed) else cpu_count()
 
 
-def _quietly(place: int, job: Callable[[], Result]) -> tuple[int, Result]:
+def _quietly[Result](place: int, job: Callable[[], Result]) -> tuple[int, Result]:
     os.environ["PRICEREC_PROGRESS"] = "off"  # the caller shows how many have finished
     return place, job()
 
 
-def in_processes(jobs: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result]]:
+def in_processes[Result](jobs: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result]]:
     """Each job's place and result, as it finishes. The cores are shared out, and an error or interrupt ends all."""
     count = min(len(jobs), usable_cores(), _MOST_PROCESSES)
     if count <= 1:

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-Step = TypeVar("Step")
+lazy from IPython.display import display
+
 # The seconds before the first line, and between lines.
 _PACE = {"text": (1.0, 0.3), "notebook": (1.0, 0.5), "log": (20.0, 20.0)}
 
@@ -81,8 +82,6 @@ class _Line:
         elif self.output:
             self.output.update({"text/plain": text}, raw=True)
         else:
-            from IPython.display import display
-
             self.output = display({"text/plain": text}, raw=True, display_id=True)
 
 
@@ -117,7 +116,7 @@ def working_on(label: str) -> Iterator[None]:
         yield
 
 
-class progress(Generic[Step]):
+class progress[Step]:
     """Yields the steps, and counts them. Use it in a `with` statement if the loop may end early."""
 
     def __init__(self, steps: Iterable[Step], label: str, unit: str, total: int | None = None) -> None:

@@ -4,9 +4,16 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy from nbconvert import HTMLExporter
+
 from pricerec_core.commands.arguments import require_new_output
 from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions
 from pricerec_core.errors import require
+lazy from pricerec_core.commands.notebooks import execute, find_notebook
+lazy from pricerec_core.export import write_text
+lazy from pricerec_core.shop.audit.layout import fill
+lazy from pricerec_core.shop.sources import describe
+lazy from pricerec_core.storage import atomic_write
 
 _TABLES = ("recommendations.csv", "customers.csv")
 
@@ -19,14 +26,6 @@ def audit(files: list[Path], /, *, out: Path, repeats: bool = False, reading: Re
         out: The folder for report.html, recommendations.csv and customers.csv.
         repeats: Count buying a product again as a purchase to foresee.
     """
-    from nbconvert import HTMLExporter
-
-    from pricerec_core.commands.notebooks import execute, find_notebook
-    from pricerec_core.export import write_text
-    from pricerec_core.shop.audit.layout import fill
-    from pricerec_core.shop.sources import describe
-    from pricerec_core.storage import atomic_write
-
     for file in files:
         require(file.is_file(), f"There is no file at {file}.")
     for name in ("report.html", *_TABLES):

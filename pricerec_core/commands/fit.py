@@ -11,13 +11,12 @@ from pricerec_core.commands.arguments import assignments, json_or_text, require_
 from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions, source_of
 from pricerec_core.errors import InputError, call_with, require
 from pricerec_core.progress import working_on
+lazy from pricerec_core.shop.reading.columns import plain
 
 _CHECKED_CUSTOMERS = 10_000
 
 
 def _model_named(name: str, settings: dict[str, str]) -> Any:
-    from pricerec_core.shop.reading.columns import plain
-
     kinds = {plain(known): getattr(pr, known) for known in pr.MODELS}
     require(plain(name) in kinds, f"There is no model {name!r}. The models are: {', '.join(pr.MODELS)}.")
     return kinds[plain(name)]().but(**{key: json_or_text(text) for key, text in settings.items()})

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import pricerec_core as pr
 from pricerec_core.commands.reading_options import NO_OPTIONS, ReadingOptions, source_of
 from pricerec_core.errors import call_with
+lazy from pricerec_core.shop.reading.reviews import kind_of
 
 
 def inspect(
@@ -25,8 +26,6 @@ def inspect(
         files: The export: CSV, TSV, Excel, Parquet or JSON Lines, perhaps compressed. It may be in several files.
         as_json: Print JSON.
     """
-    from pricerec_core.shop.reading.reviews import kind_of
-
     is_ratings = kind_of(str(files[0]), reading.keywords()) == "ratings"
     data = call_with(pr.read_ratings if is_ratings else pr.read_purchases, source_of(files), **reading.keywords())
     summary: dict[str, Any] = data.summary().to_dict()

@@ -6,16 +6,17 @@ import sys
 from collections.abc import Container, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import pricerec_core as pr
 from pricerec_core.commands.arguments import require_new_output
 from pricerec_core.errors import require
-
-if TYPE_CHECKING:
-    from pricerec_core.models.products import Products
+lazy from pricerec_core.data.ids import id_list
+lazy from pricerec_core.export import csv_text, write_table
+lazy from pricerec_core.models.products import Products, seems_discontinued
+lazy from pricerec_core.models.serving import rows_of
 
 # An option that takes one word or more. With none, as from an empty shell variable, it is refused.
 Words = Annotated[list[str] | None, Parameter(consume_multiple=1)]
@@ -75,10 +76,7 @@ def _name_unknown(ids: Iterable[str], fate: str) -> None:
         _note(f"{fate}: {', '.join(map(repr, unknown[:10]))}")
 
 
-def _users(words: list[str], model: "pr.Ranker") -> Any:
-    from pricerec_core.data.ids import id_list
-    from pricerec_core.models.serving import rows_of
-
+def _users(words: list[str], model: pr.Ranker) -> Any:
     ids = id_list(_ids(words, model.known.users))
     _name_unknown(ids[rows_of(model.known, ids) < 0], "Not in the model, so given the best sellers")
     return ids
@@ -103,10 +101,8 @@ def _excluded(words: list[str], known: Container[str], out: Path | None) -> list
     return _items(ids, known, "Neither an item nor a file, so there is nothing to exclude")
 
 
-def _describe_offer(model: "pr.Ranker", products: "Products", in_stock: Path | None) -> None:
+def _describe_offer(model: pr.Ranker, products: Products, in_stock: Path | None) -> None:
     """Say what is not offered, so that a catalogue whose ids only half match does not pass unseen."""
-    from pricerec_core.models.products import seems_discontinued
-
     if in_stock:
         scored, unsold = products.is_available[: products.scored], products.is_available[products.scored :]
         _note(
@@ -157,8 +153,6 @@ def recommend(
         min_price: Recommend nothing cheaper.
         max_price: Recommend nothing dearer.
     """
-    from pricerec_core.export import csv_text, write_table
-
     asked = [each for each in (users, basket, cheaper_than, dearer_than) if each is not None]
     require(len(asked) <= 1, "Give only one of --users, --basket, --cheaper-than and --dearer-than.")
     if out:

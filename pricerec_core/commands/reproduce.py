@@ -2,11 +2,16 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from pricerec_core.commands.arguments import assignments
+lazy from pricerec_core.commands.notebooks import execute, plan
+lazy from pricerec_core.data.datasets import ALL_SETS
+lazy from pricerec_core.processes import in_processes
+lazy from pricerec_core.shop.sources import describe
+lazy from pricerec_core.storage import output_folder
 
 
 def reproduce(
@@ -29,12 +34,6 @@ def reproduce(
         scheduler: The address of a Dask scheduler.
         others: Another parameter of the notebooks, as NAME=VALUE. Repeat the option for several.
     """
-    from pricerec_core.commands.notebooks import execute, plan
-    from pricerec_core.data.datasets import ALL_SETS
-    from pricerec_core.processes import in_processes
-    from pricerec_core.shop.sources import describe
-    from pricerec_core.storage import output_folder
-
     named = {"dataset": dataset, "profile": profile, "out": out, "scheduler": scheduler}
     given = {name: text for name, text in named.items() if text is not None} | assignments(others)
     root = Path(given.get("out") or output_folder(given.get("profile", "quick")))
@@ -43,10 +42,7 @@ def reproduce(
         notebook: root / describe(parameters["dataset"]).folder if "dataset" in parameters else root
         for notebook, parameters in planned.items()
     }
-
-    def run(notebook: Path) -> None:
-        print(f"Running {notebook.stem}", flush=True)
-        execute(notebook, planned[notebook], folders[notebook] / notebook.name)
+    jobs = {notebook: partial(_run, notebook, planned[notebook], folders[notebook]) for notebook in planned}
 
     # A demonstration keeps only one core busy. A user's file could be too large to be read several times at once.
     demonstrations = [
@@ -54,9 +50,15 @@ def reproduce(
         for notebook, parameters in planned.items()
         if parameters.get("profile") == "quick" and parameters["dataset"] in ALL_SETS
     ]
-    list(in_processes([partial(run, notebook) for notebook in demonstrations]))
+    list(in_processes([jobs[notebook] for notebook in demonstrations]))
     for notebook in planned:
         if notebook not in demonstrations:
-            run(notebook)
+            jobs[notebook]()
     print("The executed notebooks, with their figures, tables and verdicts, are in:")
     print("\n".join(f"  {folder}" for folder in sorted({folder.resolve() for folder in folders.values()})))
+
+
+def _run(notebook: Path, parameters: dict[str, Any], folder: Path) -> None:
+    """No closure, since one that names a lazy import cannot be pickled for another process."""
+    print(f"Running {notebook.stem}", flush=True)
+    execute(notebook, parameters, folder / notebook.name)

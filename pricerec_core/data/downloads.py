@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import pooch
+
 from pricerec_core.errors import InputError, require
 from pricerec_core.storage import data_folder
 
@@ -14,8 +16,6 @@ class Remote(NamedTuple):
 
     def fetch(self) -> Path:
         """The file in the data folder, downloaded if it is not there, and checked either way."""
-        import pooch
-
         path = data_folder() / self.name
         if path.exists():
             # Left to pooch, a file that differs would be overwritten.

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.mixture import GaussianMixture
 
 from pricerec_core.data.ratings import Ratings
 from pricerec_core.errors import require
@@ -45,10 +47,7 @@ class Grades(NamedTuple):
     shares: np.ndarray
 
     @classmethod
-    def fit(cls, data: Ratings, count: int = 5) -> "Grades":
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.mixture import GaussianMixture
-
+    def fit(cls, data: Ratings, count: int = 5) -> Grades:
         amounts = np.sort(recorded_expenditures(data))
         distinct = 1 + np.count_nonzero(np.diff(amounts))
         require(distinct >= count, f"There are {distinct} distinct expenditures, too few for {count} grades.")

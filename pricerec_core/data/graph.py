@@ -31,7 +31,7 @@ class Nodes:
             self.count += int(codes.max()) + 1
         self.of_item = np.column_stack(columns).astype(np.int32)
 
-    def without_attributes(self) -> "Nodes":
+    def without_attributes(self) -> Nodes:
         return Nodes(self.bought, {})
 
     def adjacency(self) -> sparse.csr_array:

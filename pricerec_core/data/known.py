@@ -36,7 +36,7 @@ class Known:
     recent_buyers: np.ndarray | None = None
 
     @classmethod
-    def of(cls, train: Purchases) -> "Known":
+    def of(cls, train: Purchases) -> Known:
         known = cls(
             users=train.users,
             items=train.items,
@@ -48,7 +48,7 @@ class Known:
         )
         return known if train.latest is None else known._with_latest(train, train.latest)
 
-    def _with_latest(self, train: Purchases, latest: pd.DataFrame) -> "Known":
+    def _with_latest(self, train: Purchases, latest: pd.DataFrame) -> Known:
         last_bought = train.rows["time"].to_numpy(copy=True)
         np.maximum.at(last_bought, train.repeats["row"].to_numpy(), train.repeats["time"].to_numpy())
         # Not quite the latest time, or one mistyped year would make every item look long unsold.
@@ -82,7 +82,7 @@ class KnownRatings:
     item_means: np.ndarray
 
     @classmethod
-    def of(cls, train: Ratings) -> "KnownRatings":
+    def of(cls, train: Ratings) -> KnownRatings:
         return cls(
             users=train.users,
             items=train.items,

@@ -42,12 +42,12 @@ class Purchases(Pairs):
     prices_are_levels: bool = False
     cut: str = "global"  # "per-user" if each user's rows end at a time of their own
     has_dates: bool = True  # if not, times give only the order within each user's history
-    never_negative: tuple["Purchases", ...] = field(default=())
+    never_negative: tuple[Purchases, ...] = field(default=())
     report: Report | None = None
     latest: pd.DataFrame | None = None
 
     @classmethod
-    def from_lines(cls, lines: pd.DataFrame) -> "Purchases":
+    def from_lines(cls, lines: pd.DataFrame) -> Purchases:
         """From clean order lines with the columns user, item, time, price and category."""
         require(len(lines), "There are no purchases.")
         (user, users), (item, items) = encode(lines["user"]), encode(lines["item"])
@@ -144,7 +144,7 @@ class Purchases(Pairs):
         latest = None if self.latest is None else self.latest[is_kept]
         return replace(data, catalogue=catalogue, rows=data.rows.assign(item=item), latest=latest)
 
-    def joined(self, later: "Purchases") -> "Purchases":
+    def joined(self, later: Purchases) -> Purchases:
         """These rows and those of a later part of the same split."""
         users = self.users.union(later.users)
         parts = (self, later)
@@ -156,7 +156,7 @@ class Purchases(Pairs):
         rows = rows.take(first).astype({"user": np.int32}).reset_index(drop=True)
         return replace(self, users=users, rows=rows, repeats=repeats)
 
-    def shuffle_prices(self, seed: int = 0) -> "Purchases":
+    def shuffle_prices(self, seed: int = 0) -> Purchases:
         """The placebo: items swap prices at random within their category."""
         categories = self.item_categories
         donors = np.lexsort((np.random.default_rng(seed).random(len(categories)), categories))
@@ -165,7 +165,7 @@ class Purchases(Pairs):
         rows = self.rows.assign(price=prices[self.rows["item"]])
         return replace(self, catalogue=self.catalogue.assign(price=prices), rows=rows)
 
-    def split(self, by: str = "global", repeats: bool = False, validate: bool = True) -> "Split":
+    def split(self, by: str = "global", repeats: bool = False, validate: bool = True) -> Split:
         """Divide in time into training, validation and test rows.
 
         Args:
@@ -177,7 +177,7 @@ class Purchases(Pairs):
         train, validation, test = self._divide(by, repeats, [0, 1, 2, 3] if validate else [0, 2, 2, 3])
         return Split(train, validation, test, repeats)
 
-    def split_at(self, cut: Any, end: Any = None, validate_from: Any = None, repeats: bool = False) -> "Split":
+    def split_at(self, cut: Any, end: Any = None, validate_from: Any = None, repeats: bool = False) -> Split:
         """Divide at times of your choice. A purchase at just such a time belongs to the part before it.
 
         Args:
@@ -194,7 +194,7 @@ class Purchases(Pairs):
         train, validation, test = self._parts(part, [0, 1, 2, 3], repeats, "global")
         return Split(train, validation, test, repeats)
 
-    def _divide(self, by: str, repeats: bool, edges: list[int]) -> list["Purchases"]:
+    def _divide(self, by: str, repeats: bool, edges: list[int]) -> list[Purchases]:
         require(by in SPLITS, f"Split by one of {SPLITS}, not {by!r}.")
         require(by != "global" or self.has_dates, _NO_DATES)
         require(by == "global" or not repeats, "Repeat purchases can be targets only in a global split.")
@@ -205,7 +205,7 @@ class Purchases(Pairs):
     def _times(self, repeats: bool) -> np.ndarray:
         return np.concatenate([self.rows["time"], self.repeats["time"][: None if repeats else 0]])
 
-    def _parts(self, part: np.ndarray, edges: list[int], repeats: bool, cut: str) -> list["Purchases"]:
+    def _parts(self, part: np.ndarray, edges: list[int], repeats: bool, cut: str) -> list[Purchases]:
         """`part` numbers each of `_times`. Each result joins the numbers from one edge up to the next."""
         rows_of_repeats = self.repeats["row"].to_numpy()[: None if repeats else 0]
         parts = []
@@ -286,7 +286,7 @@ class Split:
         }
         return pd.Series(counts)
 
-    def shuffle_prices(self, seed: int = 0) -> "Split":
+    def shuffle_prices(self, seed: int = 0) -> Split:
         train = self.train.shuffle_prices(seed)
         if not self.refits:
             return replace(self, train=train)
@@ -295,14 +295,14 @@ class Split:
             self, train=train, validation=replace(self.validation, rows=self.validation.rows.assign(price=paid))
         )
 
-    def with_refit(self) -> "Split":
+    def with_refit(self) -> Split:
         return replace(self, refits=True)
 
-    def without_test(self) -> "Split":
+    def without_test(self) -> Split:
         """The same split with no test rows."""
         return replace(self, test=self.test.select(np.zeros(len(self.test), bool)))
 
-    def leak_negatives(self) -> "Split":
+    def leak_negatives(self) -> Split:
         """The PUP authors' protocol, a leak: a user's future purchases are never drawn as negatives."""
         return replace(self, train=replace(self.train, never_negative=(self.validation, self.test)))
 

@@ -28,7 +28,7 @@ class Ratings(Pairs):
     report: Report | None = None
 
     @classmethod
-    def from_lines(cls, lines: pd.DataFrame, scale: tuple[float, float] | None = None) -> "Ratings":
+    def from_lines(cls, lines: pd.DataFrame, scale: tuple[float, float] | None = None) -> Ratings:
         """From clean lines of user, item, rating, expenditure and perhaps time. A pair keeps its latest."""
         require(len(lines), "There are no ratings.")
         (user, users), (item, items) = encode(lines["user"]), encode(lines["item"])
@@ -89,7 +89,7 @@ class Ratings(Pairs):
         rows = self.rows.assign(user=user, item=item)
         return replace(self, users=self.users[has_user], items=self.items[has_item], rows=rows)
 
-    def split(self, train_share: float = 0.8, seed: int = 0) -> "RatingSplit":
+    def split(self, train_share: float = 0.8, seed: int = 0) -> RatingSplit:
         """A random share of the ratings for training, and the rest for testing."""
         require(0 < train_share < 1, f"train_share lies between 0 and 1, not {train_share}.")
         in_train = np.random.default_rng(seed).permutation(len(self)) < round(train_share * len(self))

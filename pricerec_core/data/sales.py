@@ -25,7 +25,7 @@ class Sales:
     today: np.ndarray
 
     @classmethod
-    def of(cls, data: Purchases, repeats: bool = True) -> "Sales":
+    def of(cls, data: Purchases, repeats: bool = True) -> Sales:
         """Without `repeats`, only each pair's first purchase."""
         later = data.repeats if repeats else data.repeats[:0]
         pair = np.r_[np.arange(len(data)), later["row"]]

@@ -16,6 +16,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from fsspec.compression import compr
 
 from pricerec_core.errors import InputError, require
 
@@ -94,8 +95,6 @@ def unpacked(path: Path, limit: Limit = NO_LIMIT) -> Iterator[_Metered]:
     with naming_faults(path), ExitStack() as opened:
         stream: IO[bytes] = opened.enter_context(path.open("rb"))
         if compression := COMPRESSIONS.get(path.suffix.lower()):
-            from fsspec.compression import compr
-
             member = {"filename": only_member(path)} if compression == "zip" else {}
             stream = opened.enter_context(compr[compression](stream, mode="rb", **member))
         yield _Metered(stream, path.name, limit)
@@ -114,7 +113,7 @@ def json_records(path: Path, encoding: str = "utf-8-sig", limit: Limit = NO_LIMI
             if line.strip():
                 try:
                     record = json.loads(line)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     record = None
                 if not isinstance(record, dict):
                     raise InputError(

@@ -46,7 +46,7 @@ class RunCache:
         """The run's metrics, or None if its file is missing or damaged."""
         try:
             return pd.read_parquet(self.folder / f"{key}.parquet", page_checksum_verification=True) if key else None
-        except (OSError, ValueError, pa.ArrowException):
+        except OSError, ValueError, pa.ArrowException:
             return None
 
     def write(self, key: str | None, per_user: pd.DataFrame) -> None:

@@ -32,7 +32,7 @@ class Worlds:
     shuffled: list[tuple[Any, Any]]
 
     @classmethod
-    def of(cls, data: Purchases | Ratings, seeds: Iterable[int]) -> "Worlds":
+    def of(cls, data: Purchases | Ratings, seeds: Iterable[int]) -> Worlds:
         """Purchases get `permute_buyers` as their null, and ratings `permute_ratings`."""
         are_ratings = isinstance(data, Ratings)
         permute: Any = Ratings.permute_ratings if are_ratings else permute_buyers
@@ -42,7 +42,7 @@ class Worlds:
         shuffled = [(shuffle(data, number), shuffle(first_null, number)) for number in range(_SHUFFLES)]
         return cls(dict.fromkeys(null, data), null, shuffled)
 
-    def map(self, make: Callable[[Any, int], Any]) -> "Worlds":
+    def map(self, make: Callable[[Any, int], Any]) -> Worlds:
         """Apply `make(world, seed)` to every world, for example to fit a model in it."""
         first_seed = next(iter(self.null))
         return Worlds(

@@ -22,7 +22,7 @@ class Results:
     runs: dict[str, dict[int, pd.DataFrame]]
     splits: dict[str, dict[int, Any]] = field(default_factory=dict)
 
-    def __or__(self, other: "Results") -> "Results":
+    def __or__(self, other: Results) -> Results:
         return Results(self.runs | other.runs, self.splits | other.splits)
 
     def __repr__(self) -> str:
@@ -37,7 +37,7 @@ class Results:
             for seed, per_user in seeds.items()
         )
 
-    def measure(self, metrics: Iterable[str | Metric], k: int | Sequence[int] = 10) -> "Results":
+    def measure(self, metrics: Iterable[str | Metric], k: int | Sequence[int] = 10) -> Results:
         """These results with more metrics of the test lists. Nothing is trained again.
 
         Args:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +22,6 @@ from pricerec_core.processes import in_processes, usable_cores
 from pricerec_core.progress import progress, working_on
 from pricerec_core.storage import cache_folder
 
-Result = TypeVar("Result")
 # In pairs times epochs. A shorter run would not repay the seconds that a new process takes to start.
 _LONG_RUN = 5_000_000
 
@@ -60,7 +59,7 @@ class Runner:
         per_user = {label: {seed: found[run] for seed, run in runs.items()} for label, runs in grid.items()}
         return Results(per_user, dict.fromkeys(grid, splits))
 
-    def side_by_side(self, job: Callable[[str], Result], labels: Sequence[str]) -> list[Result]:
+    def side_by_side[Result](self, job: Callable[[str], Result], labels: Sequence[str]) -> list[Result]:
         """Jobs that each ask for runs one at a time. They take turns here, and share a cluster at once."""
         if not self.scheduler:
             return [job(label) for label in progress(labels, "searches", "model")]

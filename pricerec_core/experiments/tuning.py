@@ -11,6 +11,7 @@ from pricerec_core.data.ratings import RatingSplit
 from pricerec_core.errors import Diverged, require
 from pricerec_core.experiments.runner import Runner
 from pricerec_core.progress import progress
+lazy from pricerec_core.experiments.grid_search import GridSearch
 
 # A model that trains for over three times this many epochs first gets a run this short, which may be pruned.
 _SHORT_RUN = 20
@@ -23,7 +24,7 @@ class Tuning(NamedTuple):
     trials: pd.DataFrame
 
     @classmethod
-    def joined(cls, searches: Sequence["Tuning"]) -> "Tuning":
+    def joined(cls, searches: Sequence[Tuning]) -> Tuning:
         best = {label: model for search in searches for label, model in search.best.items()}
         return cls(best, pd.concat([search.trials for search in searches], ignore_index=True))
 
@@ -69,8 +70,6 @@ class _Search:
     """The trials of one model. Each is an ordinary cached run, so an interrupted search resumes."""
 
     def __init__(self, model: Any, split: Any, runner: Runner) -> None:
-        from pricerec_core.experiments.grid_search import GridSearch  # Optuna is slow to import
-
         self.model, self.split, self.runner = model, split, runner
         # The given settings are likely to be run on the whole split anyway. Other trials skip its test rows.
         self.lighter_split = split if isinstance(split, RatingSplit) else split.without_test()
@@ -124,7 +123,7 @@ class _Search:
 class PerSeed(dict[int, Any]):
     """One model with settings of its own for each seed, so that no repeat is tuned on its own test rows."""
 
-    def but(self, **settings: Any) -> "PerSeed":
+    def but(self, **settings: Any) -> PerSeed:
         return PerSeed({seed: model.but(**settings) for seed, model in self.items()})
 
     def where_it_applies(self, seed: int) -> Any:

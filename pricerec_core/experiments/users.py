@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 from IPython.display import display
+lazy import ipywidgets
 
 from pricerec_core.errors import InputError
 from pricerec_core.progress import in_live_notebook
@@ -36,7 +37,6 @@ def user_picker(data: Any, show: Callable[[str], object]) -> None:
     if not in_live_notebook():
         display({"text/plain": _INVITATION}, raw=True)
         return
-    import ipywidgets
 
     def show_typed(typed: str) -> None:
         if typed:

@@ -50,7 +50,7 @@ class Parameters(NamedTuple):
     linear: np.ndarray
 
     @classmethod
-    def random(cls, design: Design, nodes: Nodes, rng: np.random.Generator) -> "Parameters":
+    def random(cls, design: Design, nodes: Nodes, rng: np.random.Generator) -> Parameters:
         """Weights and bias uniform in ±1/sqrt(width), as in the PUP authors' code. Linear terms start at zero."""
         uniform = 2 * rng.random((nodes.count + 1, design.width), dtype=np.float32) - 1
         table = uniform / design.width**0.5

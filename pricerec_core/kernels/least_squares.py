@@ -19,7 +19,7 @@ class Side(NamedTuple):
     busiest_first: np.ndarray
 
     @classmethod
-    def of(cls, own: np.ndarray, partners: np.ndarray, rows: int) -> "Side":
+    def of(cls, own: np.ndarray, partners: np.ndarray, rows: int) -> Side:
         # A matrix with a column for each rating. Storing it by rows is a counting sort.
         one_a_column = np.ones(len(own), bool), own, np.arange(len(own) + 1, dtype=np.int32)
         by_row = sparse.csc_array(one_a_column, (rows, len(own))).tocsr()

@@ -32,7 +32,7 @@ class Links(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Links":
+    def of(cls, matrix: sparse.csr_array) -> Links:
         matrix = matrix.sorted_indices()
         values = matrix.data[: 0 if (matrix.data == 1).all() else None].astype(np.float32)
         return cls(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), values)

@@ -8,13 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from pricerec_core.progress import progress
-
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -65,7 +63,7 @@ def borrowed_from_blas() -> Iterator[int]:
                 process.blas_limit.restore_original_limits()
 
 
-def on_threads(work: Callable[[Any], Result], parts: Sequence[Any], most: int, label: str) -> list[Result]:
+def on_threads[Result](work: Callable[[Any], Result], parts: Sequence[Any], most: int, label: str) -> list[Result]:
     """`work` on each part, on as many threads as BLAS may use, and at `most` so many."""
     if len(parts) <= 1:
         return [work(part) for part in parts]

@@ -1,7 +1,7 @@
 """Each user's best candidates out of the whole catalogue, in bounded memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,6 @@ _REUSED_SCORES = 8_000_000
 # Scores are compared as integers. These stand for an item that may not be shown, for infinity, and for no item.
 _HIDDEN, _INFINITY, _EMPTY = -(2**31), 0x7F800000, -(2**63)
 Rows = tuple[np.ndarray, np.ndarray]  # the starts and indices of a CSR matrix
-Result = TypeVar("Result")
 
 
 class Candidates(NamedTuple):
@@ -127,7 +126,7 @@ def _groups(pool: Candidates) -> tuple[Rows, np.ndarray]:
     return (np.r_[0, np.cumsum(sizes)].astype(np.uint64), members), pool.open_groups
 
 
-def in_blocks(work: Callable[[slice], Result], rows: int, items: int) -> list[Result]:
+def in_blocks[Result](work: Callable[[slice], Result], rows: int, items: int) -> list[Result]:
     """Call `work` on blocks of the rows, each small enough to hold a score for every item."""
     users = min(_USUAL_USERS, max(_FEW_USERS, _REUSED_SCORES // items), _LARGEST_BLOCK // items)
     size = max(1, _SMALL_BLOCK // items, users)

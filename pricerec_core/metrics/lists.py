@@ -32,7 +32,7 @@ class Lists:
     def k(self) -> int:
         return self.items.shape[1]
 
-    def top(self, k: int) -> "Lists":
+    def top(self, k: int) -> Lists:
         return replace(self, items=self.items[:, :k], hits=self.hits[:, :k])
 
     def total(self, by_item: np.ndarray) -> np.ndarray:

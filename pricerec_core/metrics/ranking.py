@@ -40,7 +40,7 @@ class Task(NamedTuple):
     targets: sparse.csr_array
     candidates: Candidates
 
-    def take(self, rows: np.ndarray) -> "Task":
+    def take(self, rows: np.ndarray) -> Task:
         excluded, groups, is_open = self.candidates
         return Task(self.targets[rows], Candidates(excluded[rows], groups, None if is_open is None else is_open[rows]))
 

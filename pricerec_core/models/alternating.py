@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.kernels.least_squares import Regressions, Side, solve_rows
-from pricerec_core.models.lazy_torch import Tensor, torch, torch_device
+from pricerec_core.models.devices import torch_device
 
 USERS, ITEMS = 0, 1
 

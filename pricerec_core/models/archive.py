@@ -68,7 +68,7 @@ def read(path: Path) -> Contents:
     require(path.is_file(), f"There is no model file at {path}.")
     try:
         return _read(path)
-    except (InputError, PermissionError, MemoryError):
+    except InputError, PermissionError, MemoryError:
         raise
     except Exception as error:  # A damaged archive can fail in zipfile, numpy, scipy or json, each in its own way.
         raise InputError(f"{path.name} is damaged, or is not a pricerec model ({error}).") from error

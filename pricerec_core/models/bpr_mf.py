@@ -1,11 +1,11 @@
 """BPR-MF: matrix factorization under the BPR loss (Rendle et al., 2009)."""
 
 import numpy as np
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.design import Design, Parameters, Term
 from pricerec_core.models.factorization import Factorization
-from pricerec_core.models.lazy_torch import Tensor
 from pricerec_core.models.network import Network, bpr_loss, dot, rows
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.perceptron import perceptron, tiled
 from pricerec_core.models.factorization import as_one_product
 from pricerec_core.models.fitted import FittedRecord
 from pricerec_core.models.fm import FM, ScaledFields, pairwise
-from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import (
     Network,
     bpr_loss,
@@ -27,7 +28,7 @@ _DEAD = 1e-12
 
 
 class DeepFMNetwork(Network):
-    def __init__(self, model: "DeepFM", nodes: Nodes, rng: np.random.Generator) -> None:
+    def __init__(self, model: DeepFM, nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         ids, dim, hidden = nodes.without_attributes(), model.dim, model.hidden
         self.model, self.first_attribute = model, ids.count

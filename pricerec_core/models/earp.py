@@ -60,7 +60,7 @@ def predict(theta: Parameters, i: Array, j: Array) -> Array:
     return taste + expenditure_term + theta.mean + theta.user_bias[i] + theta.item_bias[j]
 
 
-def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array) -> Array:
+def objective(model: EARP, theta: Parameters, i: Array, j: Array, rating: Array) -> Array:
     """Eqs. 5, 6 and 8: the observed ratings' squared error + γ (‖P‖² + ‖Q‖²) + β ‖W‖².
 
     That is our reading of the paper, `penalise="vector"`. Solved exactly it overfits, so under our default,
@@ -82,7 +82,7 @@ def objective(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Arra
     return total
 
 
-def gradient(model: "EARP", theta: Parameters, i: Array, j: Array, rating: Array) -> dict[str, np.ndarray]:
+def gradient(model: EARP, theta: Parameters, i: Array, j: Array, rating: Array) -> dict[str, np.ndarray]:
     """The derivative of `objective` by each of the learned tables."""
     users, businesses = len(theta.P), len(theta.Q)
     E = sparse.coo_array((predict(theta, i, j) - rating, (i, j)), (users, businesses))  # the errors

@@ -31,7 +31,7 @@ class EASESolution:
     user_inverse: np.ndarray | None = None
 
     @classmethod
-    def solve(cls, X: sparse.csr_array, penalty: float) -> "EASESolution":
+    def solve(cls, X: sparse.csr_array, penalty: float) -> EASESolution:
         users, items = X.shape
         buyers = X.T.tocsr()
         if items <= users:

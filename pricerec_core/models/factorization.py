@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.design import Design, Optimiser, Parameters, Term, all_pairs
 from pricerec_core.kernels.design_trainer import DesignTrainer
 from pricerec_core.models.fitted import FittedRecord
-from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import Network, TorchTrainer, Trainable, bpr_loss, dot, rows
 from pricerec_core.models.neural import TorchRanker, Trainer
 from pricerec_core.models.reasons import HIGH_SCORE, Reasons, Scored, strongest_term

@@ -4,12 +4,10 @@ The values live in the dictionary `model.learned`, which is what a model file ho
 """
 
 from dataclasses import fields
-from typing import Any, Generic, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
-class Fitted(Generic[Value]):
+class Fitted[Value]:
     """One learned value, declared in a model as `weight = Fitted[np.ndarray]()` and set by its `learn`."""
 
     def __set_name__(self, kind: type, name: str) -> None:
@@ -28,7 +26,7 @@ class Fitted(Generic[Value]):
         return {self.name: value}
 
 
-class FittedRecord(Fitted[Value]):
+class FittedRecord[Value](Fitted[Value]):
     """A dataclass of learned values, each stored under its field's name. A field that is None is not stored."""
 
     def __init__(self, record: type[Value]) -> None:

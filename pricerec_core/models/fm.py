@@ -4,11 +4,11 @@ from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.kernels.design import Design, Parameters, Term
 from pricerec_core.models.factorization import Factorization
-from pricerec_core.models.lazy_torch import Tensor
 from pricerec_core.models.network import Network, bpr_loss, rows
 from pricerec_core.models.neural import TorchRanker
 from pricerec_core.models.ranker import UsesPriceLevels
@@ -45,7 +45,7 @@ class ScaledFields(UsesPriceLevels):
 
 
 class FMNetwork(Network):
-    def __init__(self, model: "FM", nodes: Nodes, start: Parameters) -> None:
+    def __init__(self, model: FM, nodes: Nodes, start: Parameters) -> None:
         super().__init__(model.device)
         self.model = model
         self.item_nodes = self.constant(nodes.of_item)

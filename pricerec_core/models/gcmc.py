@@ -3,16 +3,16 @@
 from typing import ClassVar
 
 import numpy as np
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
-from pricerec_core.models.lazy_torch import Tensor
 from pricerec_core.models.network import Network, bpr_loss, dot, embedding_start, encode_batch, glorot_start
 from pricerec_core.models.neural import DROPOUTS, TorchRanker
 from pricerec_core.models.settings import setting
 
 
 class GCMCNetwork(Network):
-    def __init__(self, model: "GCMC", nodes: Nodes, rng: np.random.Generator) -> None:
+    def __init__(self, model: GCMC, nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         self.first_item, self.all_nodes = nodes.users, self.constant(np.arange(nodes.count))
         self.LW = self.node_vectors(nodes.symmetric_adjacency(), embedding_start(rng, nodes.count, model.dim))

@@ -3,16 +3,16 @@
 from typing import ClassVar
 
 import numpy as np
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
-from pricerec_core.models.lazy_torch import Tensor
 from pricerec_core.models.network import Network, bpr_loss, dot, embedding_start, encode_batch, rows
 from pricerec_core.models.neural import TorchRanker
 from pricerec_core.models.settings import setting
 
 
 class LightGCNNetwork(Network):
-    def __init__(self, model: "LightGCN", nodes: Nodes, rng: np.random.Generator) -> None:
+    def __init__(self, model: LightGCN, nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         self.layers, self.first_item = model.layers, nodes.users
         self.times_L = self.propagation(nodes.symmetric_adjacency())

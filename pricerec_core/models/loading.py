@@ -9,6 +9,7 @@ from pricerec_core.errors import InputError
 from pricerec_core.models import archive
 from pricerec_core.models.base import Model
 from pricerec_core.models.registry import MODELS
+lazy from pricerec_core.models import older_files
 
 
 def _descendants(kind: type[Model]) -> Iterator[type[Model]]:
@@ -41,8 +42,6 @@ def load_model(path: str | Path) -> Any:
         raise InputError(f"The settings in {path.name} do not fit {contents.model} as it is now: {error}") from error
     learned = contents.learned
     if contents.format < archive.FORMAT_VERSION:
-        from pricerec_core.models import older_files  # it imports the rating models, which takes a while
-
         learned = older_files.upgrade(model, learned, contents.format)
     with model._learning(**model.upgraded(learned, contents.format)):
         return model

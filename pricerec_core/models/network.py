@@ -7,9 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.kernels.design import Optimiser
-from pricerec_core.models.lazy_torch import Tensor, torch, torch_device
+from pricerec_core.models.devices import torch_device
+lazy from pricerec_core.kernels.for_torch import FastNodeVectors, Links, SymmetricProduct, fast_dropout
 
 
 def dot(left: Tensor, right: Tensor) -> Tensor:
@@ -99,8 +102,6 @@ class Network:
         """`NodeVectors` whose weight is learned. A training step calls it once."""
         if not self.uses_kernels:
             return NodeVectors(self.sparse_constant(matrix), self.learnable(start))
-        from pricerec_core.kernels.for_torch import FastNodeVectors
-
         self.kernel_weights.append(FastNodeVectors(matrix, start))
         return self.kernel_weights[-1]
 
@@ -108,8 +109,6 @@ class Network:
         """The function `table -> matrix @ table`, for a symmetric matrix."""
         if not self.uses_kernels:
             return self.sparse_constant(matrix).matmul
-        from pricerec_core.kernels.for_torch import Links, SymmetricProduct
-
         return partial(SymmetricProduct.apply, Links.of(matrix))
 
     def drop(self, values: Tensor) -> Tensor:
@@ -117,8 +116,6 @@ class Network:
         if not (self.training and self.dropout):
             return values
         if self.uses_kernels:
-            from pricerec_core.kernels.for_torch import fast_dropout
-
             return fast_dropout(values, self.dropout, self.generator)
         chance = torch.rand(values.shape, generator=self.generator, device=self.device)
         return values * chance.ge_(self.dropout).div_(1 - self.dropout)

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
-from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import Network, bpr_loss, dot, embedding_start, encode_batch, glorot_start, rows
 from pricerec_core.models.neural import DROPOUTS, TorchRanker
 from pricerec_core.models.ranker import UsesPriceLevels
@@ -19,7 +20,7 @@ def _unit(vectors: Tensor) -> Tensor:
 
 
 class NGCFNetwork(Network):
-    def __init__(self, model: "NGCF", nodes: Nodes, rng: np.random.Generator) -> None:
+    def __init__(self, model: NGCF, nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         graph, dim = nodes.without_attributes(), model.dim
         self.first_item, self.all_nodes = graph.users, self.constant(np.arange(graph.count))

@@ -3,9 +3,10 @@
 from typing import ClassVar
 
 import numpy as np
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
-from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import Network, bpr_loss, dot, embedding_start, encode_batch, rows
 from pricerec_core.models.neural import TorchRanker
 from pricerec_core.models.ranker import UsesPriceLevels
@@ -13,7 +14,7 @@ from pricerec_core.models.settings import setting
 
 
 class PaDQNetwork(Network):
-    def __init__(self, model: "PaDQ", nodes: Nodes, rng: np.random.Generator) -> None:
+    def __init__(self, model: PaDQ, nodes: Nodes, rng: np.random.Generator) -> None:
         super().__init__(model.device)
         self.price_weight, self.first_item = model.price_weight, nodes.users
         ids = nodes.without_attributes()

@@ -33,7 +33,7 @@ class Products:
     trained_categories: np.ndarray  # for each of the model's items, the number of the category that it trained in
 
     @classmethod
-    def of(cls, known: Known) -> "Products":
+    def of(cls, known: Known) -> Products:
         """As they were when the model was fitted."""
 
         def text_or_id(texts: pd.Index | None) -> pd.Index:
@@ -53,7 +53,7 @@ class Products:
             trained_categories=known.item_categories,
         )
 
-    def today(self, items: object) -> "Products":
+    def today(self, items: object) -> Products:
         """With only these items available: ids, or a table whose facts then replace the model's."""
         if items is None:
             return self

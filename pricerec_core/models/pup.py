@@ -13,13 +13,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
+lazy import torch
+lazy from torch import Tensor
 
 from pricerec_core.data.graph import Nodes
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.errors import require
 from pricerec_core.kernels.design import Design, Parameters, all_pairs
 from pricerec_core.models.factorization import Factorization
-from pricerec_core.models.lazy_torch import Tensor, torch
 from pricerec_core.models.network import Network, dot, rows
 from pricerec_core.models.neural import DROPOUTS, TorchRanker
 from pricerec_core.models.ranker import UsesPriceLevels
@@ -50,7 +51,7 @@ class PUPNetwork(Network):
         start: The first values of W and b, uniform in ±1/sqrt(dim).
     """
 
-    def __init__(self, model: "PUP", nodes: Nodes, start: Parameters) -> None:
+    def __init__(self, model: PUP, nodes: Nodes, start: Parameters) -> None:
         super().__init__(model.device)
         self.model = model
         self.A_hat = self.sparse_constant(rectified_adjacency(nodes.adjacency()))

@@ -24,7 +24,7 @@ class Reasons(NamedTuple):
     partners: np.ndarray  # positions among the model's items, or -1
 
     @classmethod
-    def of(cls, phrases: str | np.ndarray, count: int) -> "Reasons":
+    def of(cls, phrases: str | np.ndarray, count: int) -> Reasons:
         """One phrase for all, or one for each, and no partners."""
         each = np.empty(count, object)
         each[:] = phrases
@@ -40,10 +40,10 @@ class Scored(NamedTuple):
 
     scores: np.ndarray
     reasons: Callable[[np.ndarray, np.ndarray], Reasons]
-    of_new: Callable[[np.ndarray, np.ndarray], "Scored"] | None = None
+    of_new: Callable[[np.ndarray, np.ndarray], Scored] | None = None
 
     @classmethod
-    def because(cls, phrase: str, scores: np.ndarray) -> "Scored":
+    def because(cls, phrase: str, scores: np.ndarray) -> Scored:
         return cls(scores, lambda rows, items: Reasons.of(phrase, len(items)))
 
 

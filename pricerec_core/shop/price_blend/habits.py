@@ -27,11 +27,11 @@ class Shelving:
     level_count: np.ndarray
 
     @classmethod
-    def of(cls, categories: np.ndarray, prices: np.ndarray, levels: np.ndarray, level_count: int) -> "Shelving":
+    def of(cls, categories: np.ndarray, prices: np.ndarray, levels: np.ndarray, level_count: int) -> Shelving:
         level_count = max(level_count, levels.max() + 1)
         return cls(categories, levels, _bands(prices, prices), price_points(categories, prices), np.array(level_count))
 
-    def beside(self, own_prices: np.ndarray, categories: np.ndarray, prices: np.ndarray) -> "Shelving":
+    def beside(self, own_prices: np.ndarray, categories: np.ndarray, prices: np.ndarray) -> Shelving:
         """Where new products with these categories and prices would stand among this shelving's items."""
         has_price = ~np.isnan(prices)
         levels = np.full(len(prices), UNKNOWN)
@@ -104,7 +104,7 @@ class Shelves(NamedTuple):
     first_item: np.ndarray  # of each shelf
 
     @classmethod
-    def of(cls, shelving: Shelving, is_unsold: np.ndarray) -> "Shelves":
+    def of(cls, shelving: Shelving, is_unsold: np.ndarray) -> Shelves:
         facts = np.array([shelving.item_categories, shelving.item_levels, shelving.item_bands, is_unsold]) - UNKNOWN
         kinds = np.ravel_multi_index(facts, facts.max(axis=1) + 1)
         _, first_item, of_item = np.unique(kinds, return_index=True, return_inverse=True)

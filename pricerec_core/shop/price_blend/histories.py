@@ -24,14 +24,14 @@ class Histories:
     rhythms: np.ndarray
 
     @classmethod
-    def of(cls, shop: Statistics, users: np.ndarray) -> "Histories":
+    def of(cls, shop: Statistics, users: np.ndarray) -> Histories:
         starts, ends = shop.bought.indptr[users], shop.bought.indptr[users + 1]
         pairs = np.concatenate([np.arange(start, end) for start, end in zip(starts, ends, strict=True)])
         by_pair = shop.bought.indices[pairs], shop.times_bought.data[pairs], shop.recent.data[pairs]
         return cls(len(shop.buyers), ends - starts, shop.moment[users], *by_pair, shop.rhythms[:, pairs])
 
     @classmethod
-    def of_basket(cls, shop: Statistics, counts: sparse.csr_array) -> "Histories":
+    def of_basket(cls, shop: Statistics, counts: sparse.csr_array) -> Histories:
         """A new customer who has just bought this many of each item, together."""
         today = np.array([shop.trends.shape[1] - 1])
         no_rhythm = np.zeros((len(shop.rhythms), counts.nnz), np.float32)

@@ -65,7 +65,7 @@ class Groundwork:
     settings: Settings
 
     @classmethod
-    def of(cls, train: Purchases, settings: Settings) -> "Groundwork":
+    def of(cls, train: Purchases, settings: Settings) -> Groundwork:
         # A per-user split holds no repeats, and could teach only that nothing is ever bought again.
         teaches_reorders = settings.repeats and train.cut == "global"
         splits = list(cuts_of(train, settings.horizon, teaches_reorders))

@@ -134,7 +134,7 @@ class PriceBlend(UsesPriceLevels, Ranker):
         return self._scored(Histories.of(self.shop, users)).scores
 
     @staticmethod
-    def score_side_by_side(models: Sequence["PriceBlend"], users: np.ndarray) -> Iterator[np.ndarray]:
+    def score_side_by_side(models: Sequence[PriceBlend], users: np.ndarray) -> Iterator[np.ndarray]:
         """The `score_rows` of each of the models that were fitted on one groundwork, which share most of the work."""
         shop = models[0].shop
         who = Histories.of(shop, users)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
+lazy from sklearn.utils.extmath import randomized_svd
 
 from pricerec_core.data.purchases import Purchases
 from pricerec_core.data.sales import Sales
@@ -87,8 +88,6 @@ def _followers(train: Purchases) -> sparse.csr_array:
 
 def _tastes(bought: sparse.csr_array) -> np.ndarray:
     """A unit row for each item, from the broadest patterns of buying. The first pattern is mere popularity."""
-    from sklearn.utils.extmath import randomized_svd
-
     buyers = bought.sum(axis=0)
     balanced = sparse.diags_array(bought.sum(axis=1) ** -0.5) @ bought @ sparse.diags_array((buyers + 1) ** -0.5)
     _, strengths, patterns = randomized_svd(balanced, _TASTES, n_iter=3, random_state=0)

@@ -44,7 +44,7 @@ class Delimited:
     names: list[str]
 
     @classmethod
-    def open(cls, path: Path, given: list[Any], encoding: str, limit: Limit, quoted: bool) -> "Delimited":
+    def open(cls, path: Path, given: list[Any], encoding: str, limit: Limit, quoted: bool) -> Delimited:
         """The separator and the header are those that show the most known names."""
         with unpacked(path) as stream:
             start = stream.read(16)

@@ -4,10 +4,11 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pyarrow import parquet
+lazy from python_calamine import CalamineError, CalamineWorkbook
 
 from pricerec_core.data.ids import id_list
 from pricerec_core.data.streams import COMPRESSIONS, Limit, frame_of, json_records, naming_faults, only_member
@@ -15,7 +16,7 @@ from pricerec_core.errors import InputError, require
 from pricerec_core.shop.reading.columns import ROWS_ABOVE_HEADER, best_headers, called, option
 from pricerec_core.shop.reading.delimited import Delimited
 
-Source: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path]
+type Source = str | Path | pd.DataFrame | Sequence[str | Path]
 
 FILE = "file"
 LIMIT = Limit(size=5 * 10**9, lines=50_000_000)
@@ -116,8 +117,6 @@ def _json_lines(path: Path, encoding: str) -> Table:
 
 
 def _workbook(path: Path, given: list[Any], sheet: str | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             WORKBOOK_LIMIT.check(path.name, size=sum(info.file_size for info in archive.infolist()))
