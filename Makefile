@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv-peers
+# implicit and Surprise, which the benchmark times, have no wheels for Python 3.15.
+PEERS_PYTHON ?= python3.14
 REPRODUCE := $(BIN)/pricerec reproduce
 FULL := --profile full --out figures
 PAPER := --profile paper --out figures/paper
@@ -61,7 +63,7 @@ refresh: $(READY)
 		$(or $(NOTEBOOKS),notebooks/*.ipynb)
 
 $(PEERS)/.installed: benchmarks/peers.txt
-	$(PYTHON) -m venv $(PEERS)
+	$(PEERS_PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --requirement $<
 	$(PEERS)/bin/pip install --quiet --no-deps recbole==1.2.1
 	touch $@
