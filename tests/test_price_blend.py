@@ -11,7 +11,7 @@ from pricerec_core.kernels.links import strongest_links
 from pricerec_core.kernels.scoring import walk
 from pricerec_core.metrics.by_sales import ndcg_by_sales
 from pricerec_core.shop.audit.trial import score, score_blends
-from pricerec_core.shop.price_blend import reorders, statistics
+from pricerec_core.shop.price_blend import lessons, reorders, statistics
 from pricerec_core.shop.price_blend.cuts import cuts_of
 from pricerec_core.shop.price_blend.evidence import Bent
 from pricerec_core.shop.price_blend.habits import Lift
@@ -227,3 +227,23 @@ def test_a_second_fit_keeps_nothing_of_the_first():
     model = pr.PriceBlend().fit(first)
     model.recommend()
     pd.testing.assert_frame_equal(model.fit(second).recommend(), pr.PriceBlend().fit(second).recommend())
+
+
+@pytest.mark.parametrize("items", [30, 260, 301, 2000])
+def test_candidates_are_distinct_and_hold_the_likeliest(items):
+    guess = np.random.default_rng(0).random((20, items))
+    drawn = lessons._candidates(guess.copy(), np.zeros(items, bool), np.random.default_rng(1))
+    for row, scores in zip(drawn, guess, strict=True):
+        assert len(set(row)) == len(row) == min(items, 300)
+        assert set(np.argsort(-scores)[:200]) <= set(row)
+
+
+def test_candidates_do_not_depend_on_the_scores_of_unlikely_items():
+    rng = np.random.default_rng(0)
+    guess = rng.random((20, 2000))
+    jumbled = np.where(guess > 0.8, guess, 0.8 * rng.random(guess.shape))
+    first, second = (
+        np.sort(lessons._candidates(scores, np.zeros(2000, bool), np.random.default_rng(1)))
+        for scores in (guess, jumbled)
+    )
+    np.testing.assert_array_equal(first, second)

@@ -140,8 +140,25 @@ def _candidates(guess: np.ndarray, is_new: np.ndarray, rng: np.random.Generator)
     items, new = guess.shape[1], np.flatnonzero(is_new)
     guess[:, rng.permutation(new)[:_NEW]] = np.inf
     top = min(_LIKELIEST + min(_NEW, len(new)), items)
-    others = top + rng.permutation(items - top)[:_RANDOM]
-    return np.argpartition(-guess, top - 1, axis=1)[:, np.r_[np.arange(top), others]]
+    likeliest = np.argpartition(-guess, top - 1, axis=1)[:, :top]
+    return np.hstack([likeliest, _others(likeliest, items, rng)])
+
+
+def _others(taken: np.ndarray, items: int, rng: np.random.Generator) -> np.ndarray:
+    """For each row, random items that are not in it.
+
+    The draw does not look at scores. Their last digits vary with the machine, and must not change who is drawn.
+    """
+    customers = np.arange(len(taken))[:, None]
+    is_taken = np.zeros((len(taken), items), bool)
+    is_taken[customers, taken] = True
+
+    # Each customer gets a stretch of one shuffled list, long enough even if it holds all that is taken.
+    length = min(taken.shape[1] + _RANDOM, items)
+    starts = rng.integers(items, size=customers.shape)
+    stretches = rng.permutation(items).take(starts + np.arange(length), mode="wrap")
+    free_first = np.argsort(is_taken[customers, stretches], axis=1, kind="stable")
+    return stretches[customers, free_first[:, : length - taken.shape[1]]]
 
 
 def _new_candidates(bought_next: np.ndarray, is_new: np.ndarray, rng: np.random.Generator) -> np.ndarray:
