@@ -44,8 +44,7 @@ def _is_patched() -> bool:
     """Whether a notebook or script has put a function of its own into one of this package's modules or classes."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("pricerec_core.")]
     members = [member for module in modules for member in list(vars(module).values())]
-    # type() and not isinstance, which would make the lazy torch import itself.
-    classes = [member for member in members if issubclass(type(member), type) and is_built_in(member)]
+    classes = [member for member in members if isinstance(member, type) and is_built_in(member)]
     members += [member for kind in classes for member in vars(kind).values()]
     functions = [member.fget if type(member) is property else member for member in members]
     return any(type(function) is FunctionType and function.__module__ == "__main__" for function in functions)
