@@ -23,8 +23,9 @@ notebooks: $(READY)
 	$(REPRODUCE)
 
 figures: $(READY)
-	$(REPRODUCE) 01 02 03 04 $(FULL) --dataset yelp-2020
-	$(REPRODUCE) 07 08 09 $(PAPER) --dataset yelp-2020
+	$(REPRODUCE) 01 02 03 $(FULL) --dataset yelp-2020
+	$(REPRODUCE) 04 $(FULL) --dataset yelp-2020 -p tuned_only=true -p seeds=5
+	$(REPRODUCE) 04 07 08 09 $(PAPER) --dataset yelp-2020
 	$(REPRODUCE) 05 $(FULL) --dataset yelp-2020 -p own_searches=false -p seeds=1
 	$(REPRODUCE) 01 02 03 06 07 14 17 $(FULL) --dataset amazon-beauty
 	$(REPRODUCE) 05 $(FULL) --dataset amazon-beauty -p own_searches=false -p seeds=5

@@ -19,7 +19,7 @@ def summary(claims: pd.DataFrame) -> str:
 
 def table_2() -> str:
     """Our Yelp table beside the paper's, for the top 50."""
-    stored = pd.read_csv(published_folder() / "yelp-2020/04_baselines/as_published.csv", index_col=0)
+    stored = pd.read_csv(published_folder() / "paper/yelp-2020/04_baselines/as_published.csv", index_col=0)
     columns = [f"{source} {metric}" for metric in ("recall@50", "ndcg@50") for source in ("ours", "Yelp (paper)")]
     rows = [[str(model), *(f"{score:.4f}" for score in scores)] for model, scores in stored[columns].iterrows()]
     return findings.markdown_table(["Yelp", "Recall@50", "in the paper", "NDCG@50", "in the paper"], rows)
