@@ -102,3 +102,14 @@ def test_long_runs_train_in_other_processes_and_give_the_same_results(small_spli
     for label in models:
         pd.testing.assert_frame_equal(there.per_user(label), here.per_user(label))
     assert side_by_side.trained == len(list(tmp_path.glob("side by side/runs/*.parquet"))) == 5
+
+
+def test_two_runners_that_share_a_cache_train_each_long_run_once(small_split, monkeypatch):
+    monkeypatch.setattr(runner, "_LONG_RUN", 0)
+    monkeypatch.setattr(processes, "cpu_count", lambda: 2)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    grid, runners = {"m": pr.BPRMF(epochs=2)}, [pr.Runner(), pr.Runner()]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda each: each.run(grid, small_split, range(4)), runners)
+    assert sum(each.trained for each in runners) == 4
+    pd.testing.assert_frame_equal(first.table, second.table)

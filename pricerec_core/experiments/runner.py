@@ -111,9 +111,13 @@ def _train_here(runs: list[Run], store: _Store) -> None:
     if min(len(long), usable_cores()) > 1:
         _train_side_by_side(long, store)
     for run in progress([run for run in runs if run not in store.found], "training", "run"):
-        with store.cache.turn(store.keys[run]):
-            if not store.finds(run):  # another process may have finished it meanwhile
-                store.add(run, execute(run.model, run.split))
+        _train_in_turn(run, store)
+
+
+def _train_in_turn(run: Run, store: _Store) -> None:
+    with store.cache.turn(store.keys[run]):
+        if not store.finds(run):  # another process may have finished it meanwhile
+            store.add(run, execute(run.model, run.split))
 
 
 def _is_long(run: Run) -> bool:
@@ -126,10 +130,18 @@ def _is_long(run: Run) -> bool:
 def _train_side_by_side(runs: list[Run], store: _Store) -> None:
     """A training step is too short to keep several threads busy, so a core for each run is faster."""
     runs = sorted(runs, key=lambda run: isinstance(run.model, Factorization))  # the quick ones fill the last gaps
-    jobs = [partial(execute, run.model, run.split) for run in runs]
+    jobs = [partial(_train_in_worker, run, store.cache) for run in runs]
     with working_on(f"training {len(runs)} runs side by side"):
-        for place, per_user in progress(in_processes(jobs), "finished", "run", len(runs)):
-            store.add(runs[place], per_user)
+        for place, (per_user, trained) in progress(in_processes(jobs), "finished", "run", len(runs)):
+            store.found[runs[place]] = per_user
+            store.added += trained
+
+
+def _train_in_worker(run: Run, cache: RunCache) -> tuple[pd.DataFrame, bool]:
+    """The run's metrics, and whether it had to be trained. The worker caches it, before its turn ends."""
+    store = _Store(cache, [run])
+    _train_in_turn(run, store)
+    return store.found[run], store.added > 0
 
 
 def _train_on_cluster(runs: list[Run], store: _Store, scheduler: str) -> None:
