@@ -67,7 +67,7 @@ class Runner:
             return list(threads.map(job, labels))
 
     def _finish(self, runs: list[Run]) -> dict[Run, pd.DataFrame]:
-        store = _Store(RunCache(Path(self.cache)), runs)
+        store = _Store(RunCache(Path(self.cache).absolute()), runs)  # a worker may be in another folder
         missing = [run for run in runs if not store.finds(run)]
         try:
             if missing and self.scheduler:
